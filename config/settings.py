@@ -1,0 +1,151 @@
+"""Every setting comes from the environment; docs/configuration.md lists them."""
+
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import environ
+
+from config.production import refuse_unsafe_environment
+from config.sentry import start_sentry
+
+env = environ.Env()
+
+TIDINGS_DEVELOPMENT = env.str("TIDINGS_ENV", "production") == "development"
+if not TIDINGS_DEVELOPMENT:
+    refuse_unsafe_environment(env.ENVIRON)
+
+# A wheel carries the top-level folders inside this package.
+_bundled = Path(__file__).parent / "bundled"
+BASE_DIR = _bundled if _bundled.is_dir() else Path(__file__).parent.parent
+
+SECRET_KEY = env.str("SECRET_KEY", "insecure-development-key")
+TIDINGS_ENCRYPTION_KEYS = env.list("TIDINGS_ENCRYPTION_KEYS", default=["insecure-development-key"])
+TIDINGS_URL = env.str("TIDINGS_URL", "http://127.0.0.1:8000").rstrip("/")
+TIDINGS_RETENTION_DAYS = env.int("TIDINGS_RETENTION_DAYS", 90)
+TIDINGS_WEBHOOK_ALLOW = env.list("TIDINGS_WEBHOOK_ALLOW", default=[])
+TIDINGS_ADAPTERS = env.list("TIDINGS_ADAPTERS", default=[])
+TIDINGS_PROVIDERS = env.json("TIDINGS_PROVIDERS", default=[])
+EMAIL_URL = env.str("EMAIL_URL", "")
+DEFAULT_FROM_EMAIL = env.str("DEFAULT_FROM_EMAIL", f"Tidings <no-reply@{urlsplit(TIDINGS_URL).hostname}>")
+REDIS_URL = env.str("REDIS_URL", "redis://127.0.0.1:6379/0")
+
+DATABASES = {"default": env.db_url("DATABASE_URL", "postgres:///tidings")}
+DATABASES["default"] |= {
+    "CONN_MAX_AGE": None,
+    "CONN_HEALTH_CHECKS": True,
+    "DISABLE_SERVER_SIDE_CURSORS": True,
+}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+INSTALLED_APPS = [
+    "notifications.operations",
+    "notifications.api",
+    "notifications.routing",
+    "notifications.delivery",
+    "notifications.intents",
+    "notifications.inbox",
+    "notifications.channels",
+    "notifications.events",
+    "notifications.preferences",
+    "notifications.recipients",
+    "notifications.catalog",
+    "notifications.audit",
+    "notifications.tenants",
+    "notifications.core",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.messages",
+    "django.contrib.postgres",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django_celery_beat",
+    "rest_framework",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+ROOT_URLCONF = "config.urls"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 12}},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+
+TIME_ZONE = "UTC"
+LANGUAGE_CODE = "en"
+LANGUAGES = [("en", "English"), ("de", "Deutsch"), ("ja", "日本語")]
+LOCALE_PATHS = [BASE_DIR / "locale"]
+
+# Served straight from the installed apps, so no deployment needs a collectstatic step.
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True
+
+ALLOWED_HOSTS = [urlsplit(TIDINGS_URL).hostname, "127.0.0.1", "localhost"]
+ALLOWED_HOSTS += env.list("TIDINGS_ALLOWED_HOSTS", default=[])
+CSRF_TRUSTED_ORIGINS = [TIDINGS_URL]
+DATA_UPLOAD_MAX_MEMORY_SIZE = 16 * 1024 * 1024
+if TIDINGS_URL.startswith("https://"):
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_REDIRECT_EXEMPT = [r"^healthz$", r"^readyz$"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": ["notifications.api.access.KeyAuthentication"],
+    "DEFAULT_PERMISSION_CLASSES": ["notifications.api.access.HasScope"],
+    "DEFAULT_PARSER_CLASSES": ["notifications.api.codec.JsonParser"],
+    "DEFAULT_RENDERER_CLASSES": ["notifications.api.codec.JsonRenderer"],
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "notifications.api.codec.AlwaysJson",
+    "DEFAULT_SCHEMA_CLASS": "notifications.api.openapi.Schema",
+    "EXCEPTION_HANDLER": "notifications.api.problems.handle",
+    "UNAUTHENTICATED_USER": None,
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Tidings",
+    "DESCRIPTION": "Send a fact; Tidings decides who is told and delivers it.",
+    "VERSION": "1",
+    "SCHEMA_PATH_PREFIX": "/v1",
+    "SERVE_INCLUDE_SCHEMA": False,
+    "SERVE_AUTHENTICATION": [],
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+    "POSTPROCESSING_HOOKS": [],
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"json": {"()": "notifications.core.logs.JsonFormatter"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "json"}},
+    # Libraries stay at WARNING: at INFO several of them log URLs and phone numbers.
+    "root": {"handlers": ["console"], "level": "WARNING"},
+    "loggers": {
+        "notifications": {"level": env.str("TIDINGS_LOG_LEVEL", "INFO")},
+        "django": {"handlers": [], "level": "ERROR"},
+    },
+}
+
+start_sentry(env.str("SENTRY_DSN", ""))

@@ -1,0 +1,94 @@
+"""The one shape that every provider is given. Retry policy lives outside it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
+
+from rest_framework.serializers import Serializer
+
+from notifications.channels.messages import Message
+from notifications.core.errors import NotFound
+from notifications.core.vocabulary import Channel, Code
+
+CALL_DEADLINE_SECONDS = 60  # No `send` may take longer, all its steps together: leases count on it.
+
+M = TypeVar("M", bound=Message)
+
+
+class Outcome(Code):
+    ACCEPTED = 1  # The provider took it, which is not yet delivery.
+    RETRYABLE = 2  # Certainly not taken.
+    THROTTLED = 3  # Not taken, because we are too fast.
+    PERMANENT = 4  # This message will never pass; the destination is fine.
+    DEAD = 5  # The destination is gone.
+    CREDENTIALS = 6  # Our key, account or set-up is wrong.
+    UNKNOWN = 7  # It may have been sent.
+
+
+class Result(NamedTuple):
+    outcome: Outcome
+    code: str = ""  # The provider's own code, or the failure's name. Never free text, which may be personal.
+    provider_id: str | None = None
+    retry_after: float | None = None
+    one_destination: bool = False  # A RETRYABLE or THROTTLED that says nothing about the account's health.
+    doubtful: bool = False  # A DEAD that a mistake in our set-up would cause too.
+    dead_since: datetime | None = None  # A DEAD that does not hold for a later registration.
+    opted_out: bool = False  # A DEAD that is the person's own wish (STOP).
+
+
+class Report(Code):
+    SENT = 1
+    DELIVERED = 2
+    FAILED = 3  # Not delivered; the address may work next time.
+    BOUNCED = 4  # Not delivered, and the address is dead.
+    COMPLAINED = 5
+    STOPPED = 6
+    STARTED = 7
+
+
+@dataclass(frozen=True, slots=True)
+class Receipt:
+    report: Report
+    message_id: str | None = None  # Ours, where the provider echoes it.
+    provider_id: str | None = None
+    address: str | None = None
+    code: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Callback:
+    """A provider's request to us. `url` is the public one, query included."""
+
+    url: str
+    headers: Mapping[str, str]  # Case-insensitive.
+    body: bytes
+
+
+class Adapter(ABC, Generic[M]):
+    """One instance serves one account for the life of a process, and is called from many threads."""
+
+    name: ClassVar[str]
+    channel: ClassVar[Channel]
+    platform: ClassVar[str | None] = None  # For push: the kind of device that it reaches.
+    settings_shape: ClassVar[type[Serializer]]  # Secret fields are `write_only`; validated values are JSON.
+    concurrency: ClassVar[int] = 32  # Calls at once, per process and lane, unless the account sets it.
+
+    def __init__(self, settings: Mapping[str, Any]) -> None:
+        self.settings = settings
+
+    @abstractmethod
+    def send(self, message: M) -> Result:
+        """Calls the provider at most once. An exception counts as UNKNOWN."""
+
+    def read_receipts(self, callback: Callback) -> list[Receipt]:
+        """Raises a `Refusal` for a forged or malformed request."""
+        raise NotFound(f"The {self.name} adapter takes no receipts.")
+
+    def look_up(self, message: M, attempted_at: datetime) -> Receipt | None:
+        """What the provider knows of a send whose answer we never saw. None proves nothing."""
+        return None
+
+    def close(self) -> None:  # noqa: B027
+        """Releases kept connections."""

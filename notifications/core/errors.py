@@ -1,0 +1,57 @@
+"""Refusals that the caller can act on. The API turns them into problem details, commands into a sentence."""
+
+
+class Refusal(Exception):
+    status = 400
+    code = "bad_request"
+
+    def __init__(self, detail: str, *, field: str | None = None, code: str | None = None) -> None:
+        super().__init__(f"{field}: {detail}" if field else detail)
+        self.detail = detail
+        self.field = field
+        self.code = code or self.code
+
+    @property
+    def faults(self) -> list["Refusal"]:
+        return [self]
+
+
+class NotFound(Refusal):
+    status = 404
+    code = "not_found"
+
+
+class Conflict(Refusal):
+    status = 409
+    code = "conflict"
+
+
+class TooLarge(Refusal):
+    status = 413
+    code = "too_large"
+
+
+class Invalid(Refusal):
+    status = 422
+    code = "invalid"
+
+
+class InvalidFields(Invalid):
+    """Several faults in one document; it reads as the first."""
+
+    def __init__(self, faults: list[Refusal]) -> None:
+        super().__init__(faults[0].detail, field=faults[0].field, code=faults[0].code)
+        self._faults = faults
+
+    @property
+    def faults(self) -> list[Refusal]:
+        return self._faults
+
+
+class RateLimited(Refusal):
+    status = 429
+    code = "rate_limited"
+
+    def __init__(self, detail: str, retry_after: int) -> None:
+        super().__init__(detail)
+        self.retry_after = retry_after

@@ -1,0 +1,253 @@
+"""Strict DRF building blocks, shared by everything that reads a caller's document."""
+
+import re
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime, time, timedelta
+from difflib import get_close_matches
+from functools import cache, cached_property, lru_cache
+from typing import Any, NoReturn
+from zoneinfo import available_timezones
+
+import orjson
+from babel import localedata
+from babel.core import get_locale_identifier, parse_locale
+from rest_framework import serializers
+
+from notifications.core.errors import Invalid, InvalidFields, Refusal
+from notifications.core.vocabulary import Code
+
+MAX_DEPTH = 32
+MAX_DATA_BYTES = 256 * 1024
+
+
+def did_you_mean(word: str, known: Any) -> str:
+    """A sentence to append to a refusal, or nothing if no known word is close."""
+    nearest = get_close_matches(word[:255], list(known), n=1)
+    return f" Did you mean '{nearest[0]}'?" if nearest else ""
+
+
+def refuse(message: str, code: str = "invalid") -> NoReturn:
+    raise serializers.ValidationError(message, code)
+
+
+def parse(shape: serializers.Field, document: Any) -> Any:
+    """The validated value, or `InvalidFields` naming each faulty field by its path."""
+    try:
+        return shape.run_validation(document)
+    except serializers.ValidationError as error:
+        raise InvalidFields(list(_flatten(error.detail, ""))) from None
+
+
+def _flatten(detail: Any, path: str) -> Iterator[Refusal]:
+    if isinstance(detail, Mapping):
+        for key, inner in detail.items():
+            step = "" if key == "non_field_errors" else f"[{key}]" if isinstance(key, int) else f".{key}"
+            yield from _flatten(inner, path + step)
+    elif isinstance(detail, list):
+        for position, inner in enumerate(detail):
+            yield from _flatten(inner, path if isinstance(inner, str) else f"{path}[{position}]")
+    else:
+        code = detail.code if detail.code in ("required", "unknown_field", "too_large") else None
+        yield Invalid(str(detail), field=path.removeprefix(".") or None, code=code)
+
+
+class Strict(serializers.Serializer):
+    """Refuses unknown keys. It visits only the keys that were sent, so field defaults do not apply."""
+
+    @cached_property
+    def _inputs(self) -> dict[str, serializers.Field]:
+        return {name: field for name, field in self.fields.items() if not field.read_only}
+
+    @cached_property
+    def _required(self) -> list[str]:
+        return [name for name, field in self._inputs.items() if field.required]
+
+    def to_internal_value(self, data: Any) -> dict[str, Any]:
+        if not isinstance(data, Mapping):
+            raise serializers.ValidationError({"non_field_errors": ["Expected an object."]})
+        values: dict[str, Any] = {}
+        errors: dict[str, Any] = {}
+        for name, value in data.items():
+            try:
+                if name not in self._inputs:
+                    refuse(f"Unknown key.{did_you_mean(str(name), self._inputs)}", "unknown_field")
+                values[name] = self._inputs[name].run_validation(value)
+            except serializers.ValidationError as error:
+                errors[str(name)[:255]] = error.detail
+                if len(errors) == 20:
+                    break
+        for name in self._required:
+            if name not in data:
+                errors[name] = serializers.ValidationError("This field is required.", "required").detail
+        if errors:
+            raise serializers.ValidationError(errors)
+        return values
+
+    def run_validators(self, value: Any) -> None:
+        """Whole-document rules go in `validate`; DRF's search for others is slow."""
+
+
+class BoundedList(serializers.ListField):
+    """Checks the length before the entries, so that an oversized list is refused quickly."""
+
+    def to_internal_value(self, data: Any) -> list[Any]:
+        if not isinstance(data, list):
+            refuse("Expected a list.")
+        if self.max_length is not None and len(data) > self.max_length:
+            refuse(f"At most {self.max_length:,} entries are allowed.", "too_large")
+        return super().to_internal_value(data)
+
+
+class Text(serializers.CharField):
+    """A string, kept as typed, that PostgreSQL can store."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(trim_whitespace=False, **options)
+
+    def run_validation(self, data: Any = serializers.empty) -> Any:
+        is_empty, data = self.validate_empty_values(data)
+        return data if is_empty else self.to_internal_value(data)
+
+    def to_internal_value(self, data: Any) -> str:
+        if not isinstance(data, str):
+            refuse("Expected a string.")
+        if not data and not self.allow_blank:
+            refuse("This field may not be empty.")
+        if self.max_length is not None and len(data) > self.max_length:
+            refuse(f"At most {self.max_length:,} characters are allowed.")
+        if "\0" in data:
+            refuse("The character U+0000 is not allowed.")
+        return data
+
+
+class Identifier(Text):
+    """An id or key chosen by the caller. A JSON integer means its digits."""
+
+    _UNPRINTABLE = re.compile(r"[/\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(max_length=255, **options)
+
+    def to_internal_value(self, data: Any) -> str:
+        text = super().to_internal_value(str(data) if type(data) is int else data)
+        if self._UNPRINTABLE.search(text):
+            refuse("Use 1 to 255 printable characters, except '/'.")
+        return text
+
+
+class Flag(serializers.BooleanField):
+    def to_internal_value(self, data: Any) -> bool:
+        if not isinstance(data, bool):
+            refuse("Expected true or false.")
+        return data
+
+
+class CodeField(serializers.ChoiceField):
+    def __init__(self, codes: type[Code], **options: Any) -> None:
+        self.codes = codes
+        super().__init__(codes.labels(), **options)
+
+    def to_internal_value(self, data: Any) -> Any:
+        if not isinstance(data, str) or data not in self.choices:
+            refuse(f"'{str(data)[:50]}' is not one of: {', '.join(self.codes.labels())}.")
+        return self.codes.from_label(data)
+
+
+class JsonObject(serializers.DictField):
+    """The caller's own data, bounded in size and depth. `allow_nul` is for data stored encrypted."""
+
+    def __init__(self, *, allow_nul: bool = False, max_bytes: int = MAX_DATA_BYTES, **options: Any) -> None:
+        self.allow_nul = allow_nul
+        self.max_bytes = max_bytes
+        super().__init__(**options)
+
+    def to_internal_value(self, data: Any) -> dict[str, Any]:
+        if not isinstance(data, dict):
+            refuse("Expected an object.")
+        try:
+            encoded = orjson.dumps(data)
+        except orjson.JSONEncodeError as error:
+            refuse(f"This is not JSON of at most {MAX_DEPTH} levels: {error}.")
+        if len(encoded) > self.max_bytes:
+            refuse(f"At most {self.max_bytes // 1024} KB are allowed.", "too_large")
+        if encoded.count(b"{") + encoded.count(b"[") > MAX_DEPTH and _too_deep(data):
+            refuse(f"At most {MAX_DEPTH} levels of nesting are allowed.", "too_large")
+        if not self.allow_nul and b"\\u0000" in encoded.replace(b"\\\\", b""):
+            refuse("The character U+0000 is not allowed.")
+        return data
+
+
+def _too_deep(data: dict[str, Any]) -> bool:
+    level: list[Any] = [data]
+    for _ in range(MAX_DEPTH):
+        level = [
+            child
+            for node in level
+            for child in (node.values() if isinstance(node, dict) else node)
+            if isinstance(child, (dict, list))
+        ]
+        if not level:
+            return False
+    return True
+
+
+class Moment(serializers.DateTimeField):
+    """RFC 3339. A time without an offset is ambiguous, so it is refused."""
+
+    def to_internal_value(self, value: Any) -> datetime:
+        try:
+            moment = datetime.fromisoformat(value.upper())
+            if moment.tzinfo and 1900 < moment.year < 9000:
+                return moment.astimezone(UTC)
+        except (AttributeError, ValueError):
+            pass
+        refuse("Expected an RFC 3339 time with an offset, such as 2030-01-31T09:00:00Z.")
+
+
+class Duration(Text):
+    _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+
+    def to_internal_value(self, data: Any) -> Any:
+        match = re.fullmatch(r"([0-9]{1,8}) ?([smhdw])", data) if isinstance(data, str) else None
+        seconds = int(match[1]) * self._UNITS[match[2]] if match else 0
+        if not 0 < seconds <= 366 * 86400:
+            refuse("Expected a duration from 1s to 366d, such as 90s, 15m, 24h or 7d.")
+        return timedelta(seconds=seconds)
+
+
+class ClockTime(Text):
+    def to_internal_value(self, data: Any) -> Any:
+        match = re.fullmatch(r"([01]?[0-9]|2[0-3]):([0-5][0-9])", data) if isinstance(data, str) else None
+        if not match:
+            refuse(f"'{str(data)[:50]}' is not a time of day from 00:00 to 23:59.")
+        return time(int(match[1]), int(match[2]))
+
+
+class LocaleField(Text):
+    def to_internal_value(self, data: Any) -> str:
+        text = super().to_internal_value(data)[:50]
+        return canonical_locale(text) or refuse(f"'{text}' is not a known locale, such as en or pt-BR.")
+
+
+@lru_cache(maxsize=1024)
+def canonical_locale(text: str) -> str | None:
+    """`de_DE`, `de-de` and `DE` as the tags `de-DE` and `de`; None for an unknown language."""
+    try:
+        parts = parse_locale(text.strip().replace("-", "_"))
+    except ValueError:
+        return None
+    return get_locale_identifier(parts[:4], sep="-") if localedata.exists(parts[0]) else None
+
+
+class TimeZoneField(Text):
+    def to_internal_value(self, data: Any) -> str:
+        text = super().to_internal_value(data)[:100]
+        zones = _zones()
+        return zones.get(text.strip().lower()) or refuse(
+            f"'{text}' is not an IANA time zone.{did_you_mean(text, zones.values())}"
+        )
+
+
+@cache
+def _zones() -> dict[str, str]:
+    return {name.lower(): name for name in available_timezones() - {"localtime"}}

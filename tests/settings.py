@@ -1,0 +1,7 @@
+import os
+
+os.environ["TIDINGS_ENV"] = "development"
+
+from config.settings import *  # noqa: F403
+
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
