@@ -90,5 +90,5 @@ class Adapter(ABC, Generic[M]):
         """What the provider knows of a send whose answer we never saw. None proves nothing."""
         return None
 
-    def close(self) -> None:  # noqa: B027
+    def close(self) -> None:
         """Releases kept connections."""
