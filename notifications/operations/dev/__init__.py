@@ -1,0 +1,1 @@
+"""Running Tidings with nothing installed: private servers, a supervisor and the demo."""

@@ -1,0 +1,29 @@
+"""A private PostgreSQL and Redis for each test run, started when the first test needs the database."""
+
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import environ
+import pytest
+from django.conf import settings
+
+from notifications.operations.dev.servers import Postgres, Redis
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with TemporaryDirectory(prefix="tidings-postgres-") as folder, Postgres(Path(folder)) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def redis_server():
+    with TemporaryDirectory(prefix="tidings-redis-") as folder, Redis(Path(folder)) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def django_db_modify_db_settings(postgres, redis_server):
+    # In place: Django's connections already hold this dictionary.
+    settings.DATABASES["default"].update(environ.Env.db_url_config(postgres.url))
+    settings.REDIS_URL = redis_server.url
