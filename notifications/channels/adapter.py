@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 from rest_framework.serializers import Serializer
 
 from notifications.channels.messages import Message
+from notifications.channels.providers.wire import resolve_host
 from notifications.core.errors import NotFound
 from notifications.core.vocabulary import Channel, Code
 
@@ -77,6 +78,20 @@ class Adapter(ABC, Generic[M]):
 
     def __init__(self, settings: Mapping[str, Any]) -> None:
         self.settings = settings
+
+    @classmethod
+    def endpoints(cls, settings: Mapping[str, Any]) -> list[str]:
+        """The hosts, other than the provider's own, that these settings would make us connect to."""
+        return []
+
+    @classmethod
+    def needs_operator(cls, settings: Mapping[str, Any]) -> bool:
+        """Whether these settings would use the machine's own files or credentials, which no tenant may."""
+        return False
+
+    def resolve(self, host: str) -> list[str]:
+        """Asked before each new connection. Replace it on an instance to restrict where that may connect."""
+        return resolve_host(host)
 
     @abstractmethod
     def send(self, message: M) -> Result:

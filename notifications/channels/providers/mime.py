@@ -1,0 +1,173 @@
+"""An `Email` as bytes on the wire. Written directly, because the standard library's classes take 700 µs."""
+
+import re
+from binascii import b2a_base64
+from email.utils import formatdate, unquote
+from functools import lru_cache
+from struct import Struct
+from time import time
+from typing import NamedTuple
+from urllib.parse import quote
+
+import idna
+
+from notifications.channels.messages import Attachment, Email
+from notifications.channels.providers.text import cut_bytes
+
+_MAX_LINE = 900  # Of the 998 that a line may hold, this leaves room for a header's name and an address.
+_ATOM = r"[-A-Za-z0-9!#$%&'*+/=?^_`{|}~.\xa1-\u2027\u2030-\ud7ff\ue000-\U0010ffff]{1,64}"
+_LOCAL_PART = re.compile(rf'{_ATOM}|"[ !#-;=?-\[\]-~]{{1,62}}"')
+_DOMAIN = re.compile(r"[-A-Za-z0-9_.]{1,253}|\[[A-Za-z0-9:.]{1,50}\]")
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]+")
+_CONTENT_TYPE = re.compile(
+    r"(?!multipart/|message/)[\w.+-]{1,99}/[\w.+-]{1,99}"
+    r"(; ?[\w-]{1,30}=([\w.+-]{1,60}|\"[\w.+-]{1,60}\")){0,4}",
+    re.ASCII | re.IGNORECASE,
+)
+_PLAIN_FILENAME = re.compile(r"[\w(][\w .,()+-]{0,200}", re.ASCII)
+
+
+class BadAddress(ValueError):
+    """Its argument is a code that names the faulty field."""
+
+
+class Mail(NamedTuple):
+    sender: str
+    recipient: str
+    content: bytes  # Ends with CR LF. ASCII throughout, unless the part of an address before the @ is not.
+
+
+def build_mail(email: Email) -> Mail:
+    sender, from_header = _parse_mailbox(email.sender, "bad_sender")
+    recipient = _address(email.to, "bad_recipient")
+    head = (
+        f"From: {from_header}\r\n"
+        f"To: {_mailbox(email.to_name or '', recipient)}\r\n"
+        f"Subject: {_subject(email.subject)}\r\n"
+        f"Date: {_date(int(time()))}\r\n"
+        f"Message-ID: <{email.id}@{sender.rpartition('@')[2]}>\r\n"
+        "Auto-Submitted: auto-generated\r\n"
+        "MIME-Version: 1.0\r\n"
+    )
+    if email.reply_to:
+        head += f"Reply-To: {_parse_mailbox(email.reply_to, 'bad_reply_to')[1]}\r\n"
+    for name, value in unsubscribe_headers(email).items():
+        head += f"{name}: {value}\r\n"
+    body = _text_part(b"plain", email.text)
+    if email.html:
+        body = _multipart(b"alternative", [body, _text_part(b"html", email.html)])
+    if email.attachments or not body.endswith(b"\r\n"):
+        body = _multipart(b"mixed", [body, *map(_attachment_part, email.attachments)])
+    return Mail(sender, recipient, head.encode() + body)
+
+
+def unsubscribe_headers(email: Email) -> dict[str, str]:
+    """RFC 8058. The URL is never folded or turned into encoded words, which would stop it being one."""
+    if not email.unsubscribe_url:
+        return {}
+    url = quote(email.unsubscribe_url, safe="%/:?#[]@!$&'()*+,;=")
+    return {"List-Unsubscribe": f"<{url}>", "List-Unsubscribe-Post": "List-Unsubscribe=One-Click"}
+
+
+def one_line(text: str) -> str:
+    return (text if text.isprintable() else _CONTROLS.sub(" ", text)).strip()
+
+
+def _address(text: str, fault: str) -> str:
+    local, _, domain = text.rpartition("@")
+    if not domain.isascii():
+        try:  # Not the standard library's codec: it sends straße.de's mail to strasse.de.
+            domain = idna.encode(domain, uts46=True).decode()
+        except UnicodeError:
+            raise BadAddress(fault) from None
+    if not (_LOCAL_PART.fullmatch(local) and _DOMAIN.fullmatch(domain)):
+        raise BadAddress(fault)
+    return f"{local}@{domain}"
+
+
+@lru_cache(maxsize=256)
+def _parse_mailbox(text: str, fault: str) -> tuple[str, str]:
+    """The bare address and the header. `parseaddr` would split `Acme, Inc. <a@b>` at the comma."""
+    name, _, rest = text.strip().rpartition("<")
+    address = _address(rest.removesuffix(">"), fault)
+    return address, _mailbox(unquote(name.strip()), address)
+
+
+def _mailbox(name: str, address: str) -> str:
+    if not (name := one_line(name)):
+        return address
+    if name.isascii() and "=?" not in name and len(name) < 256:
+        escaped = name.replace("\\", "\\\\").replace('"', '\\"')
+        return f'"{escaped}" <{address}>'
+    return f"{_encoded_words(name)}\r\n <{address}>"
+
+
+def _subject(text: str) -> str:
+    text = one_line(text)
+    return text if text.isascii() and "=?" not in text and len(text) < _MAX_LINE else _encoded_words(text)
+
+
+def _encoded_words(text: str) -> str:
+    """RFC 2047: each word holds whole characters, and 39 bytes keep its line within 76."""
+    words, start = [], 0
+    while piece := cut_bytes(text[start : start + 39], 39):
+        words.append(f"=?utf-8?b?{b2a_base64(piece.encode(), newline=False).decode()}?=")
+        start += len(piece)
+    return "\r\n ".join(words)
+
+
+@lru_cache(maxsize=1)
+def _date(second: int) -> str:
+    return formatdate(second).replace("-0000", "+0000")
+
+
+def _text_part(subtype: bytes, text: str) -> bytes:
+    head = b"Content-Type: text/%b; charset=utf-8\r\nContent-Transfer-Encoding: %b\r\n\r\n%b"
+    data = text.encode()
+    # Spam filters mark down needless base64. Every boundary holds "=_", so text with that is encoded too.
+    if text.isascii() and "\r" not in text and "\0" not in text and "=_" not in text:
+        lines = data.split(b"\n")
+        if max(map(len, lines)) < _MAX_LINE:
+            return head % (subtype, b"7bit", b"\r\n".join(lines))
+    return head % (subtype, b"base64", _base64_lines(data))
+
+
+def _attachment_part(attachment: Attachment) -> bytes:
+    content_type = attachment.content_type
+    if not _CONTENT_TYPE.fullmatch(content_type):  # MIME forbids base64 for multipart and message.
+        content_type = "application/octet-stream"
+    head = (
+        f"Content-Type: {content_type}\r\n"
+        f"Content-Disposition: attachment;\r\n {_filename_parameter(one_line(attachment.filename))}\r\n"
+        "Content-Transfer-Encoding: base64\r\n\r\n"
+    )
+    return head.encode() + _base64_lines(attachment.content)
+
+
+def _filename_parameter(name: str) -> str:
+    if _PLAIN_FILENAME.fullmatch(name):
+        return f'filename="{name}"'
+    pieces = [quote(name[start : start + 60], safe="") for start in range(0, len(name), 60)] or ["attachment"]
+    pieces[0] = f"utf-8''{pieces[0]}"  # RFC 2231
+    if len(pieces) == 1:
+        return f"filename*={pieces[0]}"
+    return ";\r\n ".join(f"filename*{number}*={piece}" for number, piece in enumerate(pieces))
+
+
+def _multipart(subtype: bytes, parts: list[bytes]) -> bytes:
+    boundary = b"=_" + subtype
+    joined = (b"\r\n--%b\r\n" % boundary).join(parts)
+    layout = b'Content-Type: multipart/%b; boundary="%b"\r\n\r\n--%b\r\n%b\r\n--%b--\r\n'
+    return layout % (subtype, boundary, boundary, joined, boundary)
+
+
+_SIXTEEN_LINES = Struct("76s" * 16)
+
+
+def _base64_lines(data: bytes) -> bytes:
+    encoded = b2a_base64(data, newline=False)
+    whole = len(encoded) - len(encoded) % _SIXTEEN_LINES.size
+    # Unpacking cuts lines in C, several times faster than a slice for each.
+    lines = [b"\r\n".join(block) for block in _SIXTEEN_LINES.iter_unpack(encoded[:whole])]
+    lines += [encoded[start : start + 76] for start in range(whole, len(encoded), 76)]
+    return b"\r\n".join([*lines, b""])

@@ -1,0 +1,45 @@
+"""Adapters by name. Each is imported on first use, because the SDKs cost tens of megabytes."""
+
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+from django.utils.module_loading import import_string
+
+from notifications.channels.adapter import Adapter
+from notifications.core.errors import Invalid
+from notifications.core.fields import did_you_mean
+
+_BUILT_IN = {
+    "smtp": "SmtpAdapter",
+}
+
+
+def adapter_names() -> list[str]:
+    return sorted(_BUILT_IN.keys() | _installed().keys())
+
+
+def adapter_class(name: str) -> type[Adapter]:
+    """An adapter from TIDINGS_ADAPTERS replaces a built-in one of the same name."""
+    if installed := _installed().get(name):
+        return installed
+    if name not in _BUILT_IN:
+        names = adapter_names()
+        detail = f"'{name[:50]}' is not one of: {', '.join(names)}.{did_you_mean(name, names)}"
+        raise Invalid(detail, field="adapter")
+    return import_string(f"notifications.channels.providers.{name}.{_BUILT_IN[name]}")
+
+
+def _installed() -> dict[str, type[Adapter]]:
+    return {adapter.name: adapter for adapter in map(_load, settings.TIDINGS_ADAPTERS)}
+
+
+def _load(path: str) -> type[Adapter]:
+    try:
+        adapter = import_string(path.strip())
+    except ImportError as error:
+        raise ImproperlyConfigured(f"TIDINGS_ADAPTERS: cannot import {path}: {error}") from error
+    if not (isinstance(adapter, type) and issubclass(adapter, Adapter)):
+        raise ImproperlyConfigured(f"TIDINGS_ADAPTERS: {path} is not a subclass of Adapter.")
+    for attribute in ("name", "channel", "settings_shape"):
+        if not hasattr(adapter, attribute):
+            raise ImproperlyConfigured(f"TIDINGS_ADAPTERS: {path} has no `{attribute}`.")
+    return adapter
