@@ -1,0 +1,46 @@
+# Needs only Python 3.11+ and make. Pass options as in `make run ARGS="--port 9000"`.
+
+PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3.11; do \
+	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
+INSTALL = .venv/bin/python -m pip install --quiet --disable-pip-version-check --no-deps
+COMPILE = .venv/bin/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 \
+	--custom-compile-command "make lock" --annotation-style line
+
+.PHONY: setup run test lint bench lock
+
+setup: .venv/.tools
+
+run: .venv/.product
+	@exec .venv/bin/python manage.py dev --demo $(ARGS)
+
+test: setup
+	.venv/bin/python -m pytest $(ARGS)
+
+lint: setup
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+
+bench: setup
+	.venv/bin/python -m benchmarks $(ARGS)
+
+# Keeps the present pins where it can; `make lock ARGS=--upgrade` moves them.
+lock: setup
+	$(COMPILE) --output-file requirements.txt $(ARGS)
+	$(COMPILE) --output-file requirements-dev.txt --extra dev --constraint requirements.txt $(ARGS)
+
+.venv/bin/pip:
+	$(if $(PYTHON),,$(error Install Python 3.11 or newer, or name one with PYTHON=/path/to/python))
+	$(PYTHON) -m venv .venv
+
+# `run` waits only for what the product needs, not for the test tools.
+.venv/.product: requirements.txt pyproject.toml | .venv/bin/pip
+	@echo "Installing Tidings into .venv"
+	@$(INSTALL) --requirement requirements.txt --editable .
+	@touch $@
+
+.venv/.tools: requirements-dev.txt .venv/.product
+	@echo "Installing the test tools into .venv"
+	@$(INSTALL) --requirement requirements-dev.txt
+	@touch $@
