@@ -6,9 +6,10 @@ class Refusal(Exception):
     code = "bad_request"
 
     def __init__(self, detail: str, *, field: str | None = None, code: str | None = None) -> None:
-        super().__init__(f"{field}: {detail}" if field else detail)
-        self.detail = detail
-        self.field = field
+        # These may quote the caller's text, which need not be valid Unicode.
+        self.detail = detail.encode(errors="replace").decode()
+        self.field = field and field.encode(errors="replace").decode()
+        super().__init__(f"{self.field}: {self.detail}" if field else self.detail)
         self.code = code or self.code
 
     @property

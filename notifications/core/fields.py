@@ -19,6 +19,9 @@ from notifications.core.vocabulary import Code
 MAX_DEPTH = 32
 MAX_DATA_BYTES = 256 * 1024
 
+_TOO_DEEP = f"At most {MAX_DEPTH} levels of nesting are allowed."
+_UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")  # The second is half an emoji, as a careless cut leaves it.
+
 
 def did_you_mean(word: str, known: Any) -> str:
     """A sentence to append to a refusal, or nothing if no known word is close."""
@@ -115,15 +118,15 @@ class Text(serializers.CharField):
             refuse("This field may not be empty.")
         if self.max_length is not None and len(data) > self.max_length:
             refuse(f"At most {self.max_length:,} characters are allowed.")
-        if "\0" in data:
-            refuse("The character U+0000 is not allowed.")
+        if found := _UNSTORABLE.search(data):
+            refuse(f"The character U+{ord(found[0]):04X} is not allowed.")
         return data
 
 
 class Identifier(Text):
     """An id or key chosen by the caller. A JSON integer means its digits."""
 
-    _UNPRINTABLE = re.compile(r"[/\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+    _UNPRINTABLE = re.compile(r"[/\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
     def __init__(self, **options: Any) -> None:
         super().__init__(max_length=255, **options)
@@ -133,6 +136,14 @@ class Identifier(Text):
         if self._UNPRINTABLE.search(text):
             refuse("Use 1 to 255 printable characters, except '/'.")
         return text
+
+
+def readable_id(document: Any) -> str | None:
+    """The id of a refused document, if that much of it is sound."""
+    try:
+        return Identifier().run_validation(document["id"])
+    except (KeyError, TypeError, serializers.ValidationError):
+        return None
 
 
 class Flag(serializers.BooleanField):
@@ -167,11 +178,13 @@ class JsonObject(serializers.DictField):
         try:
             encoded = orjson.dumps(data)
         except orjson.JSONEncodeError as error:
-            refuse(f"This is not JSON of at most {MAX_DEPTH} levels: {error}.")
+            if _too_deep(data):
+                refuse(_TOO_DEEP, "too_large")
+            refuse(f"This cannot be stored as JSON ({error}).")
         if len(encoded) > self.max_bytes:
             refuse(f"At most {self.max_bytes // 1024} KB are allowed.", "too_large")
         if encoded.count(b"{") + encoded.count(b"[") > MAX_DEPTH and _too_deep(data):
-            refuse(f"At most {MAX_DEPTH} levels of nesting are allowed.", "too_large")
+            refuse(_TOO_DEEP, "too_large")
         if not self.allow_nul and b"\\u0000" in encoded.replace(b"\\\\", b""):
             refuse("The character U+0000 is not allowed.")
         return data

@@ -1,0 +1,18 @@
+"""Django runs as WSGI on a fixed pool of threads, each keeping its database connection.
+
+Django's own ASGI handler would start a thread, and so open a connection, for every request.
+"""
+
+import os
+
+from a2wsgi import WSGIMiddleware
+from django.core.wsgi import get_wsgi_application
+
+os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
+_django = get_wsgi_application()
+
+from notifications.api.limits import BoundedBody  # noqa: E402  (needs Django set up)
+
+_THREADS = 8
+
+application = BoundedBody(WSGIMiddleware(_django, workers=_THREADS))  # type: ignore[arg-type]

@@ -1,0 +1,80 @@
+"""Lanes, and waking their workers. A wake-up only says "this lane has work"; the sweeper covers a lost one."""
+
+import threading
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime, timedelta
+from functools import partial
+from typing import NamedTuple
+
+from celery import current_app
+from django.db import transaction
+from redis import Redis
+
+from notifications.core.hints import try_redis
+from notifications.core.vocabulary import Channel, Priority
+
+_CLOCK_SKEW = timedelta(seconds=1)
+_COALESCE_SECONDS = 3  # How long a lost wake-up can hide later ones.
+
+
+class Lane(NamedTuple):
+    """A channel's deliveries of one priority or, without a channel, routing."""
+
+    channel: Channel | None
+    priority: Priority
+
+    @property
+    def code(self) -> int:
+        return (self.channel or 0) * 10 + self.priority
+
+    @property
+    def name(self) -> str:
+        return f"{self.channel.label if self.channel else 'routing'}.{self.priority.label}"
+
+
+LANES = {lane.code: lane for lane in (Lane(c, p) for c in (None, *Channel) for p in Priority)}
+
+_publisher = ThreadPoolExecutor(1, "wake")  # Off the caller's thread: a stalled Redis delays no request.
+_unpublished: set[Lane] = set()
+_unpublished_lock = threading.Lock()
+
+
+def at_once(now: datetime) -> datetime:
+    """A due time that has passed even for a worker whose clock is a little behind."""
+    return now - _CLOCK_SKEW
+
+
+def wake(lanes: Iterable[Lane]) -> None:
+    """Once the current transaction has committed."""
+    if lanes := set(lanes):
+        transaction.on_commit(partial(_queue, lanes))
+
+
+def acknowledge(lane: Lane) -> None:
+    """Called before a worker looks at the lane, so that work committed after that wakes it again."""
+    try_redis(lambda client: client.delete(_flag(lane)))
+
+
+def _queue(lanes: set[Lane]) -> None:
+    with _unpublished_lock:
+        fresh = lanes - _unpublished
+        _unpublished.update(fresh)
+    for lane in sorted(fresh, key=lambda lane: lane.priority):
+        _publisher.submit(_publish, lane)
+
+
+def _publish(lane: Lane) -> None:
+    def send(client: Redis) -> None:
+        if client.set(_flag(lane), 1, nx=True, ex=_COALESCE_SECONDS):
+            current_app.send_task(
+                "tidings.work", [lane.code], queue=lane.name, retry=False, ignore_result=True
+            )
+
+    with _unpublished_lock:
+        _unpublished.discard(lane)
+    try_redis(send)
+
+
+def _flag(lane: Lane) -> str:
+    return f"tidings:awake:{lane.name}"

@@ -1,0 +1,98 @@
+"""Tables that grow with traffic are partitioned on the event's number.
+
+Partition `i` holds the numbers from `i * WIDTH`. It is far too wide to fill, so a cut is a jump of the
+sequence, and can be made by age or by size.
+"""
+
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from functools import partial
+
+from django.db import transaction
+from django.utils import timezone
+
+from notifications.core import sql
+from notifications.core.models import Partition
+
+WIDTH = 1 << 32
+MARK = "partitioned by event number"
+
+# A partition is cut when it passes both figures of a row. Reads by person visit every partition, so a quiet
+# deployment gets few.
+_CUT_AT = ((timedelta(days=7), 0), (timedelta(days=1), 256 << 20), (timedelta(0), 16 << 30))
+
+_TABLES = (
+    "SELECT relname FROM pg_class WHERE relkind = 'p' AND obj_description(oid, 'pg_class') = %s ORDER BY 1"
+)
+_SIZE = "SELECT sum(pg_total_relation_size(to_regclass(name))) FROM unnest(%s::text[]) AS name"
+_LOCK = "SELECT pg_advisory_xact_lock(hashtext('tidings.partitions'))"
+
+_existing: set[int] = set()
+
+
+def take_numbers(count: int) -> list[int]:
+    """Numbers for new events, ascending, with partitions ready for them."""
+    numbers = sorted(
+        row[0] for row in sql.fetch("SELECT nextval('event_number') FROM generate_series(1, %s)", [count])
+    )
+    ensure(numbers)
+    return numbers
+
+
+def ensure(event_numbers: Iterable[int]) -> None:
+    for index in sorted({number // WIDTH for number in event_numbers} - _existing):
+        with transaction.atomic():
+            if not Partition.objects.filter(index=index).exists():
+                _open(index, timezone.now())
+            transaction.on_commit(partial(_existing.add, index))
+
+
+def cut_if_due(now: datetime) -> bool:
+    """Starts the next partition if the current one is old or large enough."""
+    with transaction.atomic():
+        sql.execute(_LOCK)
+        [(number,)] = sql.fetch("SELECT last_value FROM event_number")
+        current = Partition.objects.filter(index=number // WIDTH).first()
+        if current is None or number % WIDTH == 0:
+            return False
+        [(size,)] = sql.fetch(_SIZE, [[name(table, current.index) for table in tables()]])
+        if not any(now - current.opened_at >= age and size >= least for age, least in _CUT_AT):
+            return False
+        _open(current.index + 1, now)
+    # Only once the partition is committed, as the jump is seen at once; and never backwards.
+    start = (current.index + 1) * WIDTH
+    with transaction.atomic():
+        sql.execute(_LOCK)
+        sql.execute(
+            "SELECT setval('event_number', %s) FROM event_number WHERE last_value < %s", [start, start]
+        )
+    return True
+
+
+def tables() -> list[str]:
+    return [table for (table,) in sql.fetch(_TABLES, [MARK])]
+
+
+def name(table: str, index: int) -> str:
+    return f"{table}_{index:05}"
+
+
+def attach(table: str, index: int) -> None:
+    # Created apart and then attached, because CREATE ... PARTITION OF would block inserts.
+    partition = name(table, index)
+    sql.execute(
+        f"CREATE TABLE {partition} (LIKE {table} INCLUDING DEFAULTS INCLUDING CONSTRAINTS INCLUDING STORAGE)"
+    )
+    sql.execute(
+        f"ALTER TABLE {table} ATTACH PARTITION {partition} "
+        f"FOR VALUES FROM ({index * WIDTH}) TO ({(index + 1) * WIDTH})"
+    )
+
+
+def _open(index: int, now: datetime) -> None:
+    sql.execute(_LOCK)
+    if Partition.objects.get_or_create(index=index, defaults={"opened_at": now})[1]:
+        sql.execute("SET LOCAL lock_timeout = '5s'")
+        for table in tables():
+            attach(table, index)
+        sql.execute("SET LOCAL lock_timeout TO DEFAULT")

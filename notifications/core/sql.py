@@ -1,0 +1,98 @@
+"""Running the hand-written statements of the hot paths, which work on arrays of rows."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import orjson
+from django.db import InterfaceError, OperationalError, connection, transaction
+
+logger = logging.getLogger(__name__)
+
+T = TypeVar("T")
+R = TypeVar("R")
+Parameters = Sequence[Any] | Mapping[str, Any] | None
+
+# Queue tables and a new event's rows change faster than their statistics, and a planner that believes them
+# empty picks a scan. Every statement in a batch has an index made for it.
+_PLAN_FOR_INDEXES = "SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL jit = off"
+
+
+def fetch(statement: str, parameters: Parameters = None) -> list[tuple[Any, ...]]:
+    with connection.cursor() as cursor:
+        cursor.execute(statement, parameters)
+        return cursor.fetchall()
+
+
+def execute(statement: str, parameters: Parameters = None) -> int:
+    with connection.cursor() as cursor:
+        cursor.execute(statement, parameters)
+        return cursor.rowcount
+
+
+def array(values: Iterable[Any]) -> str:
+    """An array literal of numbers, times, None or text without control characters, to pass as a parameter.
+
+    JSON and PostgreSQL quote these alike, and orjson is fifty times quicker than the driver's list adapter.
+    """
+    return "{" + orjson.dumps(list(values)).decode()[1:-1] + "}"
+
+
+def columns(rows: Iterable[Sequence[Any]]) -> list[str]:
+    """One array per column, for `unnest`."""
+    return [array(column) for column in zip(*rows, strict=True)]
+
+
+def copy(table: str, types: Mapping[str, str], rows: Sequence[Sequence[Any]]) -> None:
+    """Inserts rows that are known to be new; a conflict fails the transaction."""
+    if not rows:
+        return
+    statement = f"COPY {table} ({', '.join(types)}) FROM STDIN (FORMAT binary)"
+    with connection.cursor() as cursor, connection.wrap_database_errors, cursor.copy(statement) as stream:
+        stream.set_types(list(types.values()))
+        write = stream.write_row
+        for row in rows:
+            write(row)
+
+
+@contextmanager
+def batch_transaction() -> Iterator[None]:
+    with transaction.atomic():
+        execute(_PLAN_FOR_INDEXES)
+        yield
+
+
+def process_batch(
+    lock: Callable[[], list[T]], work: Callable[[list[T]], R], set_aside: Callable[[T], None]
+) -> list[R]:
+    """Locks some rows and works on them in one transaction, so that one faulty row cannot stop the rest.
+
+    Savepoints are slow on locked rows, so they are used only after the plain attempt has failed.
+    """
+    try:
+        with batch_transaction():
+            items = lock()
+            return [work(items)] if items else []
+    except (InterfaceError, OperationalError):
+        raise  # The database's fault, or a deadlock: the same rows will do next time.
+    except Exception:
+        with batch_transaction():
+            return _bisect(lock(), work, set_aside)
+
+
+def _bisect(items: list[T], work: Callable[[list[T]], R], set_aside: Callable[[T], None]) -> list[R]:
+    if not items:
+        return []
+    try:
+        with transaction.atomic():
+            return [work(items)]
+    except (InterfaceError, OperationalError):
+        raise
+    except Exception:
+        if len(items) == 1:
+            logger.exception("Set aside an item that cannot be processed")
+            set_aside(items[0])
+            return []
+    middle = len(items) // 2
+    return _bisect(items[:middle], work, set_aside) + _bisect(items[middle:], work, set_aside)
