@@ -1,0 +1,68 @@
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+
+from notifications.core.models import reference
+
+
+class TrailEntry(models.Model):
+    """Intents that made the same transition in one transaction. Append-only; numbers and codes only."""
+
+    pk = models.CompositePrimaryKey("first_event", "sequence")
+    first_event = models.BigIntegerField()
+    sequence = models.BigIntegerField()
+    last_event = models.BigIntegerField()
+    first_recipient = models.BigIntegerField()
+    last_recipient = models.BigIntegerField()
+    at = models.DateTimeField()
+    tenant = reference("tenants.Tenant")
+    channel = models.SmallIntegerField()
+    state = models.SmallIntegerField()
+    reason = models.SmallIntegerField()
+    # Pairs by position. `events` is empty where the entry is about one event.
+    events = ArrayField(models.BigIntegerField())
+    recipients = ArrayField(models.BigIntegerField())
+
+    class Meta:
+        indexes = [
+            # An intent's history: the bounds are checked in the index, before any array is read.
+            models.Index(
+                fields=["first_event", "last_event", "first_recipient", "last_recipient"],
+                name="trail_by_bounds",
+            )
+        ]
+
+
+class ActionEntry(models.Model):
+    """Something that a person, key or provider did. Append-only; numbers and codes only."""
+
+    at = models.DateTimeField()
+    tenant = reference("tenants.Tenant")
+    action = models.CharField(max_length=40)
+    actor_kind = models.SmallIntegerField()
+    actor_id = models.BigIntegerField(null=True)
+    recipient = models.BigIntegerField(null=True)
+    event = models.BigIntegerField(null=True)
+    detail = models.JSONField(default=dict)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["tenant", "at"], name="actions_by_time"),
+            models.Index(
+                fields=["recipient", "id"],
+                condition=models.Q(recipient__isnull=False),
+                name="actions_by_person",
+            ),
+            models.Index(fields=["event"], condition=models.Q(event__isnull=False), name="actions_by_event"),
+        ]
+
+
+class StoredBody(models.Model):
+    """What was handed to the provider, sealed, with secret fields masked."""
+
+    pk = models.CompositePrimaryKey("event_id", "recipient_id", "channel", "destination", "attempt")
+    event_id = models.BigIntegerField()
+    recipient_id = models.BigIntegerField()
+    destination = models.BigIntegerField()
+    channel = models.SmallIntegerField()
+    attempt = models.SmallIntegerField()
+    sealed = models.BinaryField()

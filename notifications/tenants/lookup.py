@@ -1,0 +1,19 @@
+"""Current tenants for the hot paths. Each use asks the database for the revision, so none is ever stale."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+
+from notifications.core import sql
+from notifications.tenants.models import Tenant
+
+_REVISIONS = "SELECT id, policy_revision, sandbox FROM tenants_tenant WHERE id = ANY(%s::int[])"
+
+
+def current_tenants(ids: Iterable[int]) -> dict[int, Tenant]:
+    return {row[0]: tenant_at(*row) for row in sql.fetch(_REVISIONS, [sql.array(set(ids))])}
+
+
+@lru_cache(maxsize=4096)
+def tenant_at(tenant_id: int, policy_revision: int, sandbox: bool) -> Tenant:
+    """Shared between threads: read it, and fetch your own to change."""
+    return Tenant.objects.get(id=tenant_id)

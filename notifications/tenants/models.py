@@ -1,0 +1,45 @@
+from functools import cached_property
+
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+
+from notifications.tenants.policy import TenantPolicy, read_policy
+
+
+class Tenant(models.Model):
+    id = models.AutoField(primary_key=True)
+    slug = models.SlugField(unique=True, max_length=63)
+    sandbox = models.BooleanField(default=False, help_text="Reaches no provider, except for its allow-list.")
+    policy_document = models.JSONField(default=dict, editable=False)
+    policy_revision = models.IntegerField(default=0, editable=False)
+    signing_secret = models.BinaryField(help_text="Sealed. Signs recipient tokens.")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return self.slug
+
+    @cached_property
+    def policy(self) -> TenantPolicy:
+        return read_policy(self.policy_document)
+
+
+class Scope(models.TextChoices):
+    SEND = "send"
+    READ = "read"
+    CATALOG = "catalog"
+    ADMIN = "admin"
+
+
+class ApiKey(models.Model):
+    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="keys")
+    name = models.CharField(max_length=100, blank=True)
+    prefix = models.CharField(
+        max_length=16, unique=True, help_text="The start of the key, to tell keys apart."
+    )
+    digest = models.BinaryField(unique=True)
+    scopes = ArrayField(models.CharField(max_length=16, choices=Scope))
+    created_at = models.DateTimeField(auto_now_add=True)
+    revoked_at = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        return self.prefix

@@ -1,0 +1,109 @@
+"""A tenant's settings, read from the stored document with defaults filled in."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import time
+from decimal import Decimal
+from typing import Any
+
+from notifications.core.clocks import Window
+from notifications.core.merge import merge_patch
+from notifications.core.vocabulary import Channel
+
+DEFAULTS: dict[str, Any] = {
+    "name": None,
+    "postal_address": None,
+    "locale": None,
+    "timezone": "UTC",
+    "defaults": {},
+    "rules": [],
+    # Weighted messages per person and hour: 600 pushes, 300 emails or 100 texts.
+    "cap": {"limit": 600, "weights": {"push": 1, "email": 2, "sms": 6}},
+    "sms": {
+        "window": {"start": "08:00", "end": "21:00"},
+        "countries": None,
+        "daily_budget": "100.00",
+        "reserve_percent": 20,
+        "segment_price": "0.0083",
+        "country_prices": {},
+    },
+    "intake_rate": 50_000,
+    "sandbox_allow": [],
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    """Switches a category off, on some channels or all, for people whose `data` matches."""
+
+    category: str
+    when: Mapping[str, Any]
+    channels: frozenset[Channel]
+
+    def matches(self, data: Mapping[str, Any]) -> bool:
+        return all(
+            data.get(field) in wanted if isinstance(wanted, list) else data.get(field) == wanted
+            for field, wanted in self.when.items()
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class SmsPolicy:
+    window: Window
+    countries: frozenset[str] | None
+    daily_budget: Decimal
+    reserve_percent: int
+    segment_price: Decimal
+    country_prices: Mapping[str, Decimal]
+
+    def price(self, country: str | None) -> Decimal:
+        return self.country_prices.get(country or "", self.segment_price)
+
+
+@dataclass(frozen=True, slots=True)
+class TenantPolicy:
+    name: str | None
+    postal_address: str | None
+    locale: str | None
+    timezone: str
+    defaults: Mapping[str, Any]
+    rules: tuple[Rule, ...]
+    hourly_cap: int
+    cap_weights: Mapping[Channel, int]
+    sms: SmsPolicy
+    intake_rate: int
+    sandbox_allow: tuple[str, ...]
+
+
+def effective_document(stored: dict[str, Any]) -> dict[str, Any]:
+    return merge_patch(DEFAULTS, stored)
+
+
+def read_policy(stored: dict[str, Any]) -> TenantPolicy:
+    document = effective_document(stored)
+    sms = document["sms"]
+    return TenantPolicy(
+        name=document["name"],
+        postal_address=document["postal_address"],
+        locale=document["locale"],
+        timezone=document["timezone"],
+        defaults=document["defaults"],
+        rules=tuple(
+            Rule(rule["category"], rule["when"], frozenset(map(Channel.from_label, rule.get("channels", ()))))
+            for rule in document["rules"]
+        ),
+        hourly_cap=document["cap"]["limit"],
+        cap_weights={Channel.from_label(name): weight for name, weight in document["cap"]["weights"].items()},
+        sms=SmsPolicy(
+            window=Window(
+                time.fromisoformat(sms["window"]["start"]), time.fromisoformat(sms["window"]["end"])
+            ),
+            countries=None if sms["countries"] is None else frozenset(sms["countries"]),
+            daily_budget=Decimal(sms["daily_budget"]),
+            reserve_percent=sms["reserve_percent"],
+            segment_price=Decimal(sms["segment_price"]),
+            country_prices={country: Decimal(price) for country, price in sms["country_prices"].items()},
+        ),
+        intake_rate=document["intake_rate"],
+        sandbox_allow=tuple(document["sandbox_allow"]),
+    )
