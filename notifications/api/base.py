@@ -1,0 +1,125 @@
+"""What every API view shares: the caller, the scope, the query, pages and batches."""
+
+from collections.abc import Callable, Sequence
+from functools import cache, cached_property
+from typing import Any, TypeVar
+
+from django.http import HttpRequest
+from django.views.decorators.csrf import csrf_exempt
+from drf_spectacular.utils import extend_schema, inline_serializer
+from rest_framework import exceptions, serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from notifications.api.access import Caller
+from notifications.core.errors import Refusal
+from notifications.core.fields import Identifier, Strict, Text, parse
+from notifications.core.ids import PublicIds
+from notifications.recipients.models import Recipient
+from notifications.recipients.people import get_recipient
+from notifications.tenants.models import Tenant
+
+T = TypeVar("T")
+F = TypeVar("F", bound=Callable[..., Any])
+
+MAX_BATCH = 1000
+
+_PATH = serializers.DictField(child=Identifier())
+_cursors = PublicIds("cursor")
+
+
+def route(
+    scope: str, name: str, *, body: Any = None, query: type[Strict] = Strict, responses: Any, **schema: Any
+) -> Callable[[F], F]:
+    """Declares a handler's scope and query, and describes it in the OpenAPI file under `name`."""
+
+    def declare(handler: Any) -> Any:
+        handler.scope, handler.query_shape = scope, query()
+        parameters = (
+            [query, *schema.pop("parameters", ())] if query is not Strict else schema.pop("parameters", None)
+        )
+        return extend_schema(name, parameters, body, responses, **schema)(handler)
+
+    return declare
+
+
+class ApiView(APIView):
+    http_method_names = ["get", "post", "put", "patch", "delete"]
+    query: dict[str, Any]
+
+    @property
+    def caller(self) -> Caller:
+        assert isinstance(self.request.auth, Caller)
+        return self.request.auth
+
+    @property
+    def tenant(self) -> Tenant:
+        return self.caller.tenant
+
+    def required_scope(self) -> str:
+        return self._handler().scope
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        parse(_PATH, kwargs)
+        self.query = parse(self._handler().query_shape, request.query_params.dict())
+
+    def _handler(self) -> Any:
+        method = (self.request.method or "").lower()
+        if method not in self.http_method_names or not hasattr(self, method):
+            raise exceptions.MethodNotAllowed(method.upper())
+        return getattr(self, method)
+
+
+class PersonView(ApiView):
+    """A route under /v1/recipients/{recipient_id}."""
+
+    @cached_property
+    def recipient(self) -> Recipient:
+        return get_recipient(self.tenant.id, self.kwargs["recipient_id"])
+
+
+def batch_route(batch: type[ApiView], single: type[ApiView], parameter: str) -> Any:
+    """`POST .../batch` takes a batch; other methods reach the thing whose id happens to be "batch"."""
+    post, other = batch.as_view(), single.as_view()
+
+    @csrf_exempt
+    def view(request: HttpRequest) -> Any:
+        return post(request) if request.method == "POST" else other(request, **{parameter: "batch"})
+
+    view.__dict__.update(post.__dict__)  # OpenAPI reads the batch view's class from here.
+    return view
+
+
+class Cursor(Text):
+    def to_internal_value(self, data: Any) -> Any:
+        position = _cursors.decode(data)
+        if position is None:
+            raise Refusal("Use the `next` of an earlier page, unchanged.", field="cursor", code="bad_cursor")
+        return position
+
+
+class PageQuery(Strict):
+    limit = serializers.IntegerField(min_value=1, max_value=200, required=False, help_text="Default 50.")
+    cursor = Cursor(required=False, help_text="The `next` of the page before.")
+
+
+def paged(
+    query: dict[str, Any],
+    rows: Callable[[int], Sequence[T]] | Any,
+    position: Callable[[T], tuple[int, int]],
+    present: Callable[[list[T]], list[Any]],
+) -> Response:
+    """`rows` is a queryset, or a function of how many to fetch, that starts after `query["cursor"]`."""
+    limit = query.get("limit", 50)
+    found = list(rows(limit + 1) if callable(rows) else rows[: limit + 1])
+    following = _cursors.encode(*position(found[limit - 1])) if len(found) > limit else None
+    return Response({"items": present(found[:limit]), "next": following})
+
+
+@cache
+def page_of(item: type[serializers.Serializer]) -> Any:
+    """The OpenAPI shape of a list."""
+    fields = {"items": item(many=True), "next": serializers.CharField(allow_null=True)}
+    return inline_serializer(f"{item.__name__}Page", fields)

@@ -1,0 +1,61 @@
+from typing import Any
+
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from drf_spectacular.openapi import AutoSchema
+from rest_framework import serializers
+
+from notifications.core.fields import Strict
+
+
+class FieldFault(serializers.Serializer):
+    field = serializers.CharField()
+    detail = serializers.CharField()
+
+
+class Problem(serializers.Serializer):
+    """RFC 9457."""
+
+    type = serializers.CharField()
+    title = serializers.CharField()
+    status = serializers.IntegerField()
+    code = serializers.CharField(help_text="Stable, such as `invalid`, `conflict` or `unknown_type`.")
+    detail = serializers.CharField()
+    field = serializers.CharField(required=False, help_text="The first faulty field, such as `to[2].email`.")
+    errors = FieldFault(many=True, required=False)  # type: ignore[assignment]
+
+
+class Schema(AutoSchema):
+    """Adds what is true of every route: its scope, its errors, and that unknown keys are refused."""
+
+    def get_description(self) -> str:
+        scope = getattr(getattr(self.view, self.method.lower()), "scope", None)
+        return (
+            f"{super().get_description()}\n\nScope: `{scope}`.".strip()
+            if scope
+            else super().get_description()
+        )
+
+    def get_operation(self, *args: Any, **kwargs: Any) -> Any:
+        operation = super().get_operation(*args, **kwargs)
+        if operation:
+            content = {
+                "application/problem+json": {"schema": self.resolve_serializer(Problem, "response").ref}
+            }
+            operation["responses"]["4XX"] = {"description": "Refused; `detail` says why.", "content": content}
+        return operation
+
+    def _map_basic_serializer(self, serializer: Any, direction: Any) -> Any:
+        schema = super()._map_basic_serializer(serializer, direction)
+        if isinstance(serializer, Strict):
+            schema["additionalProperties"] = False
+            if type(serializer).__doc__ is None:
+                schema.pop("description", None)
+        return schema
+
+
+class KeyScheme(OpenApiAuthenticationExtension):
+    target_class = "notifications.api.access.KeyAuthentication"
+    name = "key"
+
+    def get_security_definition(self, auto_schema: AutoSchema) -> dict[str, str]:
+        return {"type": "http", "scheme": "bearer", "description": "An API key, from `tidings key create`."}

@@ -1,0 +1,68 @@
+"""Errors as RFC 9457 problem details."""
+
+import logging
+from http import HTTPStatus
+from typing import Any
+
+import orjson
+from django.db import InterfaceError, OperationalError
+from django.http import HttpRequest, HttpResponse
+from rest_framework import exceptions
+
+from notifications.core.errors import NotFound, RateLimited, Refusal
+
+logger = logging.getLogger(__name__)
+
+MEDIA_TYPE = "application/problem+json"
+
+
+class Unavailable(Refusal):
+    status = 503
+    code = "unavailable"
+
+
+def problem(refusal: Refusal) -> dict[str, Any]:
+    body = {
+        "type": "about:blank",
+        "title": HTTPStatus(refusal.status).phrase,
+        "status": refusal.status,
+        "code": refusal.code,
+        "detail": str(refusal),
+    }
+    if refusal.field:
+        body["field"] = refusal.field
+        body["errors"] = [{"field": fault.field, "detail": fault.detail} for fault in refusal.faults[:20]]
+    return body
+
+
+def respond(refusal: Refusal) -> HttpResponse:
+    response = HttpResponse(orjson.dumps(problem(refusal)), MEDIA_TYPE, refusal.status)
+    if isinstance(refusal, RateLimited):
+        response["Retry-After"] = refusal.retry_after
+    elif refusal.status == HTTPStatus.SERVICE_UNAVAILABLE:
+        response["Retry-After"] = 1
+    elif refusal.status == HTTPStatus.UNAUTHORIZED:
+        response["WWW-Authenticate"] = "Bearer"
+    return response
+
+
+def handle(error: Exception, context: Any) -> HttpResponse | None:
+    if isinstance(error, exceptions.APIException):
+        refusal = Refusal(str(error.detail), code=error.default_code)
+        refusal.status = error.status_code
+        return respond(refusal)
+    if isinstance(error, (InterfaceError, OperationalError)):
+        logger.warning("The database did not complete a request", exc_info=error)
+        return respond(Unavailable("The database did not complete the request; send it again."))
+    return respond(error) if isinstance(error, Refusal) else None
+
+
+def unknown_route(request: HttpRequest, exception: Exception | None = None) -> HttpResponse:
+    hint = " Routes have no trailing slash." if request.path.endswith("/") else ""
+    return respond(NotFound(f"There is no such route; /docs lists them.{hint}"))
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    refusal = Refusal("Something broke on our side, and has been logged.", code="server_error")
+    refusal.status = 500
+    return respond(refusal)

@@ -1,0 +1,113 @@
+from typing import Any
+
+from django.urls import path
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from notifications.api.base import (
+    MAX_BATCH,
+    ApiView,
+    PageQuery,
+    PersonView,
+    batch_route,
+    page_of,
+    paged,
+    route,
+)
+from notifications.api.openapi import Problem
+from notifications.api.problems import problem
+from notifications.core.errors import Refusal
+from notifications.core.fields import BoundedList, Strict, Text, parse, readable_id
+from notifications.recipients.models import Recipient
+from notifications.recipients.people import FIELDS, find_by_address, save_recipients
+from notifications.recipients.shapes import RecipientFields, RecipientRow
+from notifications.tenants.models import Scope
+
+
+class StoredRecipient(RecipientRow):
+    created_at = serializers.DateTimeField()
+
+
+class RecipientQuery(PageQuery):
+    email = Text(required=False, help_text="Also finds past and `via` addresses.")
+    phone = Text(required=False, help_text="Likewise. Write + as %2B.")
+
+
+class RecipientBatch(Strict):
+    recipients = BoundedList(max_length=MAX_BATCH, help_text="Each as in PATCH, with its `id`.")
+
+
+class RecipientResult(serializers.Serializer):
+    id = serializers.CharField(allow_null=True)
+    status = serializers.IntegerField()
+    error = Problem(allow_null=True)
+
+
+class RecipientResults(serializers.Serializer):
+    items = RecipientResult(many=True)
+
+
+_FIELDS, _ROW, _BATCH = RecipientFields(), RecipientRow(), RecipientBatch()
+
+
+def present(recipient: Recipient) -> dict[str, Any]:
+    fields = {field: getattr(recipient, field) for field in FIELDS}
+    return {
+        "id": recipient.external_id,
+        **fields,
+        "data": recipient.data or {},
+        "created_at": recipient.created_at,
+    }
+
+
+class RecipientsView(ApiView):
+    @route(Scope.READ, "listRecipients", query=RecipientQuery, responses=page_of(StoredRecipient))
+    def get(self, request: Request) -> Response:
+        """Oldest first."""
+        people = Recipient.objects.filter(
+            tenant=self.tenant, erased=False, id__gt=self.query.get("cursor", (0,))[0]
+        )
+        if email := self.query.get("email"):
+            people &= find_by_address(self.tenant.id, email)
+        if phone := self.query.get("phone"):  # An unescaped + arrives as a space.
+            people &= find_by_address(self.tenant.id, "+" + phone.lstrip(" +"))
+        return paged(
+            self.query, people.order_by("id"), lambda p: (p.id, 0), lambda page: [*map(present, page)]
+        )
+
+
+class RecipientView(PersonView):
+    @route(Scope.READ, "getRecipient", responses=StoredRecipient)
+    def get(self, request: Request, recipient_id: str) -> Response:
+        return Response(present(self.recipient))
+
+    @route(Scope.SEND, "saveRecipient", body=RecipientFields, responses=StoredRecipient)
+    def patch(self, request: Request, recipient_id: str) -> Response:
+        """Creates the person, or merges into them. `null` clears a field."""
+        save_recipients(self.tenant.id, [{"id": recipient_id, **parse(_FIELDS, request.data)}])
+        return Response(present(self.recipient))
+
+
+class RecipientBatchView(ApiView):
+    @route(Scope.SEND, "saveRecipients", body=RecipientBatch, responses=RecipientResults)
+    def post(self, request: Request) -> Response:
+        """A faulty row fails alone. Results come in the order of the rows."""
+        rows, results = [], []
+        for document in parse(_BATCH, request.data)["recipients"]:
+            try:
+                rows.append(parse(_ROW, document))
+                results.append({"id": rows[-1]["id"], "status": 200, "error": None})
+            except Refusal as refusal:
+                results.append(
+                    {"id": readable_id(document), "status": refusal.status, "error": problem(refusal)}
+                )
+        save_recipients(self.tenant.id, rows)
+        return Response({"items": results})
+
+
+urlpatterns = [
+    path("recipients", RecipientsView.as_view()),
+    path("recipients/batch", batch_route(RecipientBatchView, RecipientView, "recipient_id")),
+    path("recipients/<str:recipient_id>", RecipientView.as_view()),
+]

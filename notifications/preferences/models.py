@@ -1,0 +1,37 @@
+from django.db import models
+from django.db.models.functions import Now
+
+from notifications.core.models import reference
+from notifications.core.vocabulary import Code
+
+
+class Preference(models.Model):
+    """What a person has chosen. What the document omits follows the tenant's defaults."""
+
+    recipient = models.OneToOneField(
+        "recipients.Recipient", models.DO_NOTHING, primary_key=True, db_constraint=False, related_name="+"
+    )
+    document = models.JSONField()
+    revision = models.IntegerField()
+
+
+class SuppressionReason(Code):
+    MANUAL = 1
+    BOUNCE = 2
+    COMPLAINT = 3
+    STOP = 4
+
+
+class Suppression(models.Model):
+    """An address that must not be contacted. Erasure clears `address`; the keyed hash goes on matching."""
+
+    tenant = reference("tenants.Tenant")
+    channel = models.SmallIntegerField()
+    reason = models.SmallIntegerField()
+    address_hash = models.BinaryField(help_text="Of tenant, channel and address.")
+    address = models.TextField(null=True)
+    created_at = models.DateTimeField(db_default=Now())
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["address_hash"], name="address_suppressed_once")]
+        indexes = [models.Index(fields=["tenant", "id"], name="suppressions_listed")]

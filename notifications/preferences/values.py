@@ -1,0 +1,55 @@
+"""A person's effective preferences, in the form that the policy reads."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import time, timedelta
+from typing import Any
+
+from notifications.core.clocks import Schedule, Window
+from notifications.core.merge import merge_patch
+from notifications.core.vocabulary import Channel
+
+CADENCES: dict[str, Schedule | None] = {
+    "off": None,
+    "hourly": Schedule(timedelta(hours=1)),
+    "daily": Schedule(timedelta(days=1), time(9)),
+    "weekly": Schedule(timedelta(weeks=1), time(9), weekday=0),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Preferences:
+    enabled: bool = True
+    channels_off: frozenset[Channel] = frozenset()
+    categories_off: frozenset[tuple[str, Channel]] = frozenset()
+    sms_opt_in: bool = False
+    quiet_hours: Window | None = None
+    digest: Schedule | None = None
+    muted_actors: frozenset[str] = frozenset()
+    muted_topics: frozenset[str] = frozenset()
+
+
+def resolve(defaults: Mapping[str, Any], stored: Mapping[str, Any]) -> Preferences:
+    """Each switch that the person has set replaces the tenant's default for that switch."""
+    document = merge_patch(dict(defaults), dict(stored))
+    quiet, muted = document.get("quiet_hours"), document.get("muted", {})
+    return Preferences(
+        enabled=document.get("enabled", True),
+        channels_off=_off(document),
+        categories_off=frozenset(
+            (category, channel)
+            for category, switches in document.get("categories", {}).items()
+            for channel in (_off(switches) if switches.get("enabled", True) else Channel)
+        ),
+        sms_opt_in=stored.get("channels", {}).get("sms") is True,  # Consent cannot come from a default.
+        quiet_hours=Window(time.fromisoformat(quiet["start"]), time.fromisoformat(quiet["end"]))
+        if quiet
+        else None,
+        digest=CADENCES[document.get("digest", "off")],
+        muted_actors=frozenset(muted.get("actors", ())),
+        muted_topics=frozenset(muted.get("topics", ())),
+    )
+
+
+def _off(switches: Mapping[str, Any]) -> frozenset[Channel]:
+    return frozenset(Channel.from_label(name) for name, on in switches.get("channels", {}).items() if not on)

@@ -1,0 +1,130 @@
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.db.models import Q
+from django.db.models.functions import Lower, Now
+
+from notifications.core.models import reference
+
+
+class Recipient(models.Model):
+    """A person. An erased one keeps the row, emptied, with a keyed hash in place of the id."""
+
+    created_at = models.DateTimeField(db_default=Now())
+    tenant = reference("tenants.Tenant")
+    erased = models.BooleanField(db_default=False)
+    external_id = models.CharField(max_length=255, db_collation="C")
+    name = models.TextField(null=True)
+    email = models.TextField(null=True, db_collation="C")
+    phone = models.TextField(null=True, db_collation="C")
+    locale = models.TextField(null=True)
+    timezone = models.TextField(null=True)
+    data = models.JSONField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["tenant", "external_id"], name="recipient_id_once")]
+        indexes = [
+            models.Index(fields=["tenant", "id"], condition=Q(erased=False), name="recipients_everyone"),
+            models.Index(Lower("email"), condition=Q(email__isnull=False), name="recipients_by_email"),
+            models.Index(fields=["phone"], condition=Q(phone__isnull=False), name="recipients_by_phone"),
+        ]
+
+    def __str__(self) -> str:
+        return "(erased)" if self.erased else self.external_id
+
+
+class OtherAddress(models.Model):
+    """An address that the person once had, or that an event named with `via`."""
+
+    recipient = reference("recipients.Recipient")
+    channel = models.SmallIntegerField()
+    address = models.TextField(db_collation="C")
+    created_at = models.DateTimeField(db_default=Now())
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["recipient", "channel", "address"], name="other_address_once")
+        ]
+        indexes = [models.Index(Lower("address"), name="other_addresses_by_text")]
+
+
+class Topic(models.Model):
+    tenant = reference("tenants.Tenant")
+    key = models.CharField(max_length=255, db_collation="C")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["tenant", "key"], name="topic_key_once")]
+
+    def __str__(self) -> str:
+        return self.key
+
+
+class Subscription(models.Model):
+    pk = models.CompositePrimaryKey("topic", "recipient")
+    topic = reference("recipients.Topic")
+    recipient = reference("recipients.Recipient")
+    since = models.DateTimeField()
+
+    class Meta:
+        indexes = [models.Index(fields=["recipient"], name="subscriptions_by_person")]
+
+
+class TopTopic(models.Model):
+    """One of the few topics that a person cares most about."""
+
+    pk = models.CompositePrimaryKey("topic", "recipient")
+    topic = reference("recipients.Topic")
+    recipient = reference("recipients.Recipient")
+
+    class Meta:
+        indexes = [models.Index(fields=["recipient"], name="top_topics_by_person")]
+
+
+class Engagement(models.Model):
+    """When a person last engaged with an entity, which is stored as a keyed hash of tenant and name."""
+
+    pk = models.CompositePrimaryKey("entity", "recipient")
+    entity = models.BigIntegerField()
+    recipient = reference("recipients.Recipient")
+    at = models.DateTimeField()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["at"], name="engagements_to_expire"),
+            models.Index(fields=["recipient"], name="engagements_by_person"),
+        ]
+
+
+class Device(models.Model):
+    tenant = reference("tenants.Tenant")
+    recipient = reference("recipients.Recipient")
+    platform = models.CharField(max_length=8, choices=[("apns", "APNs"), ("fcm", "FCM")])
+    app = models.CharField(max_length=255, blank=True)
+    token = models.TextField()
+    token_hash = models.BinaryField(help_text="Tokens can be too long to index.")
+    categories = ArrayField(models.TextField(), null=True, help_text="Only these; null for all.")
+    created_at = models.DateTimeField(db_default=Now())
+    seen_at = models.DateTimeField(help_text="When it was last registered.")
+    retired_at = models.DateTimeField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["tenant", "token_hash"], name="device_has_one_owner")]
+        indexes = [
+            models.Index(fields=["recipient"], name="devices_by_person"),
+            models.Index(fields=["seen_at"], name="devices_to_prune"),
+        ]
+
+
+class Endpoint(models.Model):
+    """A person's webhook."""
+
+    tenant = reference("tenants.Tenant")
+    recipient = reference("recipients.Recipient")
+    format = models.CharField(max_length=10)
+    sealed = models.BinaryField(help_text="The URL, which can hold a token, and the signing secrets.")
+    categories = ArrayField(models.TextField(), null=True, help_text="Only these; null for all.")
+    created_at = models.DateTimeField(db_default=Now())
+    failing_since = models.DateTimeField(null=True)
+    disabled_reason = models.CharField(max_length=20, blank=True)
+
+    class Meta:
+        indexes = [models.Index(fields=["recipient"], name="endpoints_by_person")]

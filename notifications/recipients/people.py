@@ -1,0 +1,148 @@
+"""Creating, changing and finding recipients, always in batches."""
+
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
+
+import orjson
+from django.db import transaction
+from django.db.models import QuerySet
+from django.db.models.functions import Lower
+
+from notifications.core import sql
+from notifications.core.crypto import keyed_hash
+from notifications.core.errors import NotFound
+from notifications.core.merge import merge_patch
+from notifications.core.vocabulary import Channel
+from notifications.recipients.addresses import e164
+from notifications.recipients.models import OtherAddress, Recipient
+
+FIELDS = ("name", "email", "phone", "locale", "timezone", "data")
+ADDRESS_FIELDS = {"email": Channel.EMAIL, "phone": Channel.SMS}
+
+Patch = Mapping[str, Any]  # "id", and any of FIELDS
+
+_BY_EXTERNAL_ID = """
+SELECT found.* FROM unnest(%s::text[]) AS wanted CROSS JOIN LATERAL (
+    SELECT external_id, id {} FROM recipients_recipient WHERE tenant_id = %s AND external_id = wanted {}
+) AS found
+"""
+_NUMBERS = _BY_EXTERNAL_ID.format("", "LIMIT 1")
+_READ = _BY_EXTERNAL_ID.format(", " + ", ".join(FIELDS), "LIMIT 1")
+_LOCK = _BY_EXTERNAL_ID.format(", " + ", ".join(FIELDS), "FOR NO KEY UPDATE")
+_ROWS = "json_to_recordset(%s::json) AS new (id text, name text, email text, phone text, locale text, timezone text, data jsonb)"
+_CREATE = f"""
+INSERT INTO recipients_recipient (tenant_id, external_id, {", ".join(FIELDS)}) SELECT %s, new.* FROM {_ROWS}
+ON CONFLICT (tenant_id, external_id) DO NOTHING RETURNING external_id, id
+"""
+_UPDATE = f"""
+INSERT INTO recipients_recipient (tenant_id, external_id, {", ".join(FIELDS)}) SELECT %s, new.* FROM {_ROWS}
+ON CONFLICT (tenant_id, external_id) DO UPDATE SET {", ".join(f"{field} = excluded.{field}" for field in FIELDS)}
+"""
+_REMEMBER = """
+INSERT INTO recipients_otheraddress (recipient_id, channel, address)
+SELECT * FROM unnest(%s::bigint[], %s::smallint[], %s::text[]) ON CONFLICT DO NOTHING
+"""
+
+
+def numbers_of(tenant_id: int, external_ids: Collection[str]) -> dict[str, int]:
+    """Of those that exist."""
+    return dict(sql.fetch(_NUMBERS, [sql.array(external_ids), tenant_id])) if external_ids else {}
+
+
+def save_recipients(tenant_id: int, patches: Iterable[Patch], *, revive: bool = True) -> dict[str, int]:
+    """Creates or merges, in the order given, and returns each person's number.
+
+    Without `revive`, an erased person stays erased and their number is that of the emptied row.
+    """
+    by_person: dict[str, list[Patch]] = {}
+    for patch in patches:
+        changes = by_person.setdefault(patch["id"], [])
+        if len(patch) > 1:
+            changes.append(patch)
+    with transaction.atomic(savepoint=False):
+        numbers = numbers_of(tenant_id, by_person)
+        missing = by_person.keys() - numbers.keys()
+        if missing and not revive:
+            numbers |= _erased(tenant_id, missing)
+            missing -= numbers.keys()
+        created = _create(tenant_id, {person: by_person[person] for person in sorted(missing)})
+        numbers |= created | numbers_of(tenant_id, missing - created.keys())
+        _update(tenant_id, {p: changes for p, changes in by_person.items() if changes and p not in created})
+    return numbers
+
+
+def remember_addresses(addresses: Collection[tuple[int, Channel, str]]) -> None:
+    if addresses:
+        sql.execute(_REMEMBER, sql.columns(sorted(addresses)))
+
+
+def tombstone_id(tenant_id: int, external_id: str) -> str:
+    """What an erased person's row is called. No caller's id can hold a slash."""
+    return "/" + keyed_hash("erased", tenant_id, external_id).hex()
+
+
+def get_recipient(tenant_id: int, external_id: str) -> Recipient:
+    recipient = Recipient.objects.filter(tenant_id=tenant_id, external_id=external_id, erased=False).first()
+    if recipient is None:
+        raise NotFound(f"There is no recipient '{external_id}'.")
+    return recipient
+
+
+def find_by_address(tenant_id: int, address: str) -> QuerySet[Recipient]:
+    """By present, past and `via` addresses, whatever their case or spacing."""
+    if "@" in address:
+        text = address.strip().lower()
+        present = Recipient.objects.alias(address=Lower("email")).filter(address=text)
+    else:
+        text = e164(address) or ""
+        present = Recipient.objects.filter(phone=text)
+    other = OtherAddress.objects.alias(text=Lower("address")).filter(text=text)
+    numbers = [*present.values_list("id", flat=True), *other.values_list("recipient_id", flat=True)]
+    return Recipient.objects.filter(tenant_id=tenant_id, id__in=numbers)
+
+
+def _erased(tenant_id: int, external_ids: Iterable[str]) -> dict[str, int]:
+    people = {tombstone_id(tenant_id, person): person for person in external_ids}
+    return {people[tombstone]: number for tombstone, number in numbers_of(tenant_id, people).items()}
+
+
+def _create(tenant_id: int, people: Mapping[str, list[Patch]]) -> dict[str, int]:
+    rows = [{"id": person, **_merged({}, changes)} for person, changes in people.items()]
+    return dict(sql.fetch(_CREATE, [tenant_id, orjson.dumps(rows).decode()])) if rows else {}
+
+
+def _update(tenant_id: int, people: Mapping[str, list[Patch]]) -> None:
+    # Only rows that will change are locked, so a password reset never waits behind a batch that repeats itself.
+    differing = [person for person, *_ in _changes(_READ, tenant_id, people)]
+    changes = _changes(_LOCK, tenant_id, {person: people[person] for person in sorted(differing)})
+    if not changes:
+        return
+    sql.execute(_UPDATE, [tenant_id, orjson.dumps([{"id": p, **new} for p, _, _, new in changes]).decode()])
+    remember_addresses(
+        {
+            (number, channel, old[field])
+            for _, number, old, new in changes
+            for field, channel in ADDRESS_FIELDS.items()
+            if old[field] and old[field] != new[field]
+        }
+    )
+
+
+def _changes(
+    statement: str, tenant_id: int, people: Mapping[str, list[Patch]]
+) -> list[tuple[str, int, dict[str, Any], dict[str, Any]]]:
+    changes = []
+    for person, number, *values in sql.fetch(statement, [sql.array(people), tenant_id]) if people else ():
+        old = dict(zip(FIELDS, values, strict=True))
+        old["data"] = old["data"] and orjson.loads(old["data"])
+        if (new := _merged(old, people[person])) != old:
+            changes.append((person, number, old, new))
+    return changes
+
+
+def _merged(stored: dict[str, Any], patches: list[Patch]) -> dict[str, Any]:
+    merged = dict(stored)
+    for patch in patches:
+        for field in patch.keys() & FIELDS:
+            merged[field] = merge_patch(merged.get(field), patch[field]) or None
+    return merged

@@ -1,0 +1,19 @@
+from notifications.core.fields import Identifier, JsonObject, LocaleField, Strict, Text, TimeZoneField
+from notifications.recipients.addresses import EmailAddress, PhoneNumber
+
+MAX_DATA_BYTES = 16 * 1024  # A fan-out chunk holds thousands of these at once.
+
+
+class RecipientFields(Strict):
+    name = Text(max_length=255, required=False, allow_null=True, allow_blank=True)
+    email = EmailAddress(required=False, allow_null=True)
+    phone = PhoneNumber(required=False, allow_null=True)
+    locale = LocaleField(required=False, allow_null=True)
+    timezone = TimeZoneField(required=False, allow_null=True)
+    data = JsonObject(  # type: ignore[assignment]
+        max_bytes=MAX_DATA_BYTES, required=False, allow_null=True, help_text="Merged into the stored data."
+    )
+
+
+class RecipientRow(RecipientFields):
+    id = Identifier()
