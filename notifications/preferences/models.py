@@ -23,7 +23,7 @@ class SuppressionReason(Code):
 
 
 class Suppression(models.Model):
-    """An address that must not be contacted. Erasure clears `address`; the keyed hash goes on matching."""
+    """One reason not to contact an address. Erasure clears `address`; the keyed hash goes on matching."""
 
     tenant = reference("tenants.Tenant")
     channel = models.SmallIntegerField()
@@ -33,5 +33,7 @@ class Suppression(models.Model):
     created_at = models.DateTimeField(db_default=Now())
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["address_hash"], name="address_suppressed_once")]
+        constraints = [
+            models.UniqueConstraint(fields=["address_hash", "reason"], name="suppressed_once_per_reason")
+        ]
         indexes = [models.Index(fields=["tenant", "id"], name="suppressions_listed")]

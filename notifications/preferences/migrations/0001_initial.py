@@ -58,7 +58,9 @@ class Migration(migrations.Migration):
             options={
                 "indexes": [models.Index(fields=["tenant", "id"], name="suppressions_listed")],
                 "constraints": [
-                    models.UniqueConstraint(fields=("address_hash",), name="address_suppressed_once")
+                    models.UniqueConstraint(
+                        fields=("address_hash", "reason"), name="suppressed_once_per_reason"
+                    )
                 ],
             },
         ),

@@ -1,0 +1,99 @@
+"""The do-not-contact list. An address has one entry per reason, and is blocked while it has any."""
+
+import hashlib
+from collections.abc import Iterable
+from contextlib import suppress as ignoring
+
+import idna
+from django.db import transaction
+
+from notifications.audit.actions import Actor, record_actions
+from notifications.core import sql
+from notifications.core.crypto import lasting_key
+from notifications.core.vocabulary import Channel
+from notifications.preferences.models import SuppressionReason
+from notifications.recipients.addresses import e164
+
+ADDED, LIFTED = "suppression.added", "suppression.lifted"
+
+_AMONG = """
+SELECT found.* FROM unnest(%s::text[]) AS wanted CROSS JOIN LATERAL (
+    SELECT address_hash FROM preferences_suppression WHERE address_hash = decode(wanted, 'hex') LIMIT 1
+) AS found
+"""
+_ADD = """
+INSERT INTO preferences_suppression (tenant_id, channel, reason, address_hash, address)
+SELECT %s, %s, %s, decode(hash, 'hex'), address FROM unnest(%s::text[], %s::text[]) AS new (hash, address)
+ON CONFLICT (address_hash, reason) DO NOTHING RETURNING address_hash, reason
+"""
+_LIFT = """
+DELETE FROM preferences_suppression WHERE id IN (
+    SELECT id FROM preferences_suppression
+    WHERE address_hash = ANY(ARRAY(SELECT decode(unnest(%s::text[]), 'hex'))) AND reason = ANY(%s::smallint[])
+    ORDER BY address_hash, reason FOR UPDATE
+) RETURNING address_hash, reason
+"""
+
+
+def address_hash(tenant_id: int, channel: Channel, address: str) -> bytes:
+    """Equal for every spelling of an address. Entries outlive releases, so it must never change."""
+    text = f"{tenant_id:d}:{channel:d}:{_folded(channel, address)}"
+    return hashlib.blake2b(text.encode(), key=lasting_key("suppression"), digest_size=16).digest()
+
+
+def suppressed_among(hashes: Iterable[bytes]) -> set[bytes]:
+    wanted = {digest.hex() for digest in hashes}
+    return {bytes(row[0]) for row in sql.fetch(_AMONG, [sql.array(wanted)])} if wanted else set()
+
+
+@transaction.atomic(savepoint=False)
+def suppress(
+    tenant_id: int, channel: Channel, addresses: Iterable[str], reason: SuppressionReason, actor: Actor
+) -> int:
+    """How many of the addresses were not yet listed for this reason."""
+    entries = sorted(_by_hash(tenant_id, channel, addresses).items())
+    added = sql.fetch(_ADD, [tenant_id, int(channel), int(reason), *sql.columns(entries)]) if entries else []
+    return _record(tenant_id, ADDED, actor, channel, added)
+
+
+@transaction.atomic(savepoint=False)
+def lift(
+    tenant_id: int,
+    channel: Channel,
+    addresses: Iterable[str],
+    actor: Actor,
+    *,
+    only: SuppressionReason | None = None,
+) -> int:
+    """Removes the entries for one reason, or all. Returns how many addresses lost one."""
+    hashes = _by_hash(tenant_id, channel, addresses)
+    lifted = sql.fetch(_LIFT, [sql.array(hashes), sql.array([only] if only else SuppressionReason)])
+    return _record(tenant_id, LIFTED, actor, channel, lifted)
+
+
+def _folded(channel: Channel, address: str) -> str:
+    if channel == Channel.SMS and not (address[:1] == "+" and address[1:].isdigit() and address.isascii()):
+        address = e164("+" + address.strip().lstrip("+")) or address
+    address = "".join(address.split()).lower()
+    if not address.isascii():
+        address = "".join(filter(str.isprintable, address))  # Pasted text carries invisible marks.
+        mailbox, at, domain = address.rpartition("@")
+        with ignoring(UnicodeError):  # Bounces name a domain in its ASCII form.
+            address = mailbox + at + idna.encode(domain, uts46=True).decode()
+    return address
+
+
+def _by_hash(tenant_id: int, channel: Channel, addresses: Iterable[str]) -> dict[str, str]:
+    # Providers' callbacks end up here, and PostgreSQL cannot store every character that they may hold.
+    printable = ("".join(filter(str.isprintable, address)) for address in addresses)
+    folded = filter(None, (_folded(channel, address) for address in printable))
+    return {address_hash(tenant_id, channel, address).hex(): address for address in folded}
+
+
+def _record(tenant_id: int, action: str, actor: Actor, channel: Channel, rows: list[tuple]) -> int:
+    details = (
+        {"channel": channel.label, "reason": SuppressionReason(reason).label, "address_hash": digest.hex()}
+        for digest, reason in rows
+    )
+    record_actions(tenant_id, action, actor, ((None, detail) for detail in details))
+    return len({bytes(digest) for digest, _ in rows})
