@@ -1,0 +1,171 @@
+"""Mistakes that can be read off a template, also in branches that no example reaches."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from notifications.catalog.context import Reader
+from notifications.catalog.filters import FILTERS
+from notifications.catalog.outline import EACH, Outline
+from notifications.catalog.sandbox import RenderError, Template, environment
+from notifications.core.fields import did_you_mean
+
+# MiniJinja's compiler recurses along a chain of operators or of `elif`, and would overflow its stack.
+MAX_TAG_LENGTH = 2000
+MAX_STATEMENTS = 1000
+MAX_FAULTS = 10
+
+_STRING = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
+_TAG = re.compile(
+    r"\{#.*?(?:#\}|\Z)|\{%[-+]?\s*raw\s*[-+]?%\}.*?(?:\{%[-+]?\s*endraw|\Z)"
+    rf"|\{{(?P<opener>[{{%])(?P<code>(?:{_STRING}|(?![}}%]\}}).)*+)",
+    re.DOTALL,
+)
+_STEP = r"""\.\w+|\[(?:-?\d+|"\w+"|'\w+')\]"""
+_TOKEN = re.compile(
+    rf"{_STRING}|(?P<verb>\||\bis\b(?:\s+not\b)?)\s*(?P<applied>\w+)"
+    rf"|(?<![\w.])(?P<root>[^\W\d]\w*)(?P<steps>(?:{_STEP})*)(?P<call>\s*\()?",
+    re.DOTALL,
+)
+_ALIAS = re.compile(
+    rf"[-+]?\s*(?:for\s+(?P<each>\w+)\s+in|set\s+(?P<same>\w+)\s*=)\s*(?P<root>\w+)(?P<steps>(?:{_STEP})*)"
+    r"\s*(?:-?$|if\b|(?:\[[-\d:]*\]|\|\s*(?:sort|reverse)\b[^|]*)\s*-?$)"
+)
+_BINDING = re.compile(r"[-+]?\s*(?:for\s(.*?)\sin\b|set\s([^=]*)|(?:with|macro|call)\b(.*))", re.DOTALL)
+_ALLOWS_MISSING = re.compile(r"\b(?:if|elif|or|default|d)\b")
+_REPEATED_LIST = re.compile(r"(?<![\w\])])\[[^\[\]]*\]\s*\*|\*\s*\[")
+_UNQUOTED_ATTRIBUTE = re.compile(r"\s[\w-]{1,40}=\{\{")
+_FUNCTIONS = {"range", "dict", "cycler", "joiner", "caller", "loop"}
+_COMMON_FILTERS = (
+    "capitalize escape first format join last length lower replace round safe sort title trim upper"
+)
+
+
+def template_faults(template: Template, data: Outline, actor: Outline) -> Iterator[RenderError]:
+    tags = [tag for tag in _TAG.finditer(template.source) if tag["opener"]]
+    try:
+        _check_size(template, tags)
+        undeclared = template.compile().undeclared_variables_in_template("source")
+    except RenderError as error:
+        yield error
+        return
+    seen = set()
+    for offset, problem in (
+        *_markup(template, tags),
+        *_names(tags, _context(template, data, actor), undeclared),
+    ):
+        if problem not in seen:
+            seen.add(problem)
+            yield RenderError(template.key, template.line_at(offset), problem)
+
+
+def _check_size(template: Template, tags: list[re.Match[str]]) -> None:
+    if sum(tag["opener"] == "%" for tag in tags) > MAX_STATEMENTS:
+        raise RenderError(template.key, 1, f"At most {MAX_STATEMENTS:,} statements are allowed.")
+    for tag in tags:
+        line = tag.start()
+        if len(tag["code"]) > MAX_TAG_LENGTH:
+            problem = f"This tag is not closed within {MAX_TAG_LENGTH:,} characters."
+            raise RenderError(template.key, template.line_at(line), problem)
+        if _REPEATED_LIST.search(re.sub(_STRING, "''", tag["code"])):  # The engine charges no fuel for it.
+            raise RenderError(template.key, template.line_at(line), "A list cannot be multiplied.")
+
+
+def _context(template: Template, data: Outline, actor: Outline) -> dict[str, Outline]:
+    fact = {"event": Outline.of("id", "type", "occurred_at", "expires_at"), "actor": actor, "data": data}
+    context = fact | {
+        "recipient": Outline.of(*Reader._fields),
+        "tenant": Outline.of("slug", "name", "postal_address"),
+    }
+    if template.key.split(".")[2] in ("digest", "grouped"):
+        item = Outline(Outline.of("title", "body", "url").fields | fact, context["tenant"].knowledge)
+        context |= Outline.of("count", "more", "actors", "who", items=Outline({EACH: item})).fields
+    return context
+
+
+def _markup(template: Template, tags: list[re.Match[str]]) -> Iterator[tuple[int, str]]:
+    for match in _UNQUOTED_ATTRIBUTE.finditer(template.source) if template.is_html else ():
+        before = template.source[max(match.start() - 1000, 0) : match.start()]
+        inside_tag = re.search(r"<\w[^<>]*$", before)
+        if inside_tag and inside_tag[0].count('"') % 2 == 0:
+            yield match.end(), "Put quotes around this attribute's value, or data could add attributes."
+    for tag in tags:
+        if tag["opener"] == "%" and re.match(r"[-+]?\s*(?:include|import|from|extends)\b", tag["code"]):
+            yield tag.start(), "A template cannot include, import or extend another."
+
+
+def _names(
+    tags: list[re.Match[str]], context: dict[str, Outline], undeclared: set[str]
+) -> Iterator[tuple[int, str]]:
+    known = dict(context)
+    bound: set[str] = set()
+    judged: set[tuple[str, ...]] = set()
+    faults = 0
+    for tag in tags:
+        for token in _TOKEN.finditer(tag["code"]):
+            if token["verb"]:
+                problem = _unknown_applied("filter" if token["verb"] == "|" else "test", token["applied"])
+            elif not (root := token["root"]):
+                continue
+            elif root in known:
+                steps = _steps(token["steps"])[: -1 if token["call"] else None]
+                # A field that a template tests or gives a default is optional from there on.
+                is_new = (root, *steps) not in judged
+                judged.add((root, *steps))
+                is_optional = bool(_ALLOWS_MISSING.search(tag["code"])) or any(
+                    (root, *steps[:length]) in judged for length in range(1, len(steps))
+                )
+                problem = known[root].misspelling(steps, root, is_optional=is_optional) if is_new else None
+            elif root in undeclared and root not in bound | _FUNCTIONS | _bindings(tag):
+                problem = f"'{root}' is not defined.{_suggestion(root, known)}"
+            else:
+                continue
+            if problem:
+                yield tag.start("code") + token.start(), problem
+                if (faults := faults + 1) == MAX_FAULTS:
+                    return
+        if names := _bindings(tag):
+            bound |= names
+            known = {name: outline for name, outline in known.items() if name not in names} | _alias(
+                tag, known
+            )
+            judged = {path for path in judged if path[0] not in names}
+
+
+def _steps(text: str) -> list[str]:
+    return [EACH if step.isdigit() else step for step in re.findall(r"\w+", text)]
+
+
+def _bindings(tag: re.Match[str]) -> set[str]:
+    match = tag["opener"] == "%" and _BINDING.match(tag["code"])
+    if not match:
+        return set()
+    if match[3] is None:
+        return set(re.findall(r"\w+", match[1] or match[2] or ""))
+    return set(re.findall(r"(?:^|[(,])\s*(\w+)", match[3]))
+
+
+def _alias(tag: re.Match[str], known: dict[str, Outline]) -> dict[str, Outline]:
+    """`{% for line in data.lines %}` makes `line` as well known as the list's entries."""
+    match = _ALIAS.match(tag["code"])
+    if not match or match["root"] not in known:
+        return {}
+    steps = _steps(match["steps"]) + ([EACH] if match["each"] else [])
+    return {match["each"] or match["same"]: known[match["root"]].at(steps)}
+
+
+def _suggestion(name: str, known: dict[str, Outline]) -> str:
+    owner = next(
+        (root for root in ("data", "recipient") if root in known and name in known[root].fields), None
+    )
+    return f" Did you mean '{owner}.{name}'?" if owner else did_you_mean(name, known)
+
+
+def _unknown_applied(role: str, name: str) -> str | None:
+    if _probe().eval_expr(f"name is {role}", name=name):
+        return None
+    hint = did_you_mean(name, [*FILTERS, *_COMMON_FILTERS.split()]) if role == "filter" else ""
+    return f"There is no {role} '{name}'.{hint}"
+
+
+_probe = cache(environment)

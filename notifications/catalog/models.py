@@ -1,0 +1,52 @@
+from django.db import models
+
+RESERVED_PREFIX = "tidings."
+
+
+class TypeQuerySet(models.QuerySet["NotificationType"]):
+    def visible(self) -> "TypeQuerySet":
+        """Without the types that Tidings keeps for its own messages."""
+        return self.exclude(key__startswith=RESERVED_PREFIX)
+
+
+class NotificationType(models.Model):
+    tenant = models.ForeignKey("tenants.Tenant", models.CASCADE, related_name="types", db_index=False)
+    key = models.CharField(max_length=255)
+    # Null only inside the transaction that publishes the first version.
+    current = models.ForeignKey("TypeVersion", models.RESTRICT, null=True, related_name="+")
+    edited_in_admin = models.BooleanField(default=False, help_text="No file holds the current version yet.")
+
+    objects = TypeQuerySet.as_manager()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["tenant", "key"], name="type_key_once_per_tenant")]
+
+    def __str__(self) -> str:
+        return self.key
+
+
+class TypeVersion(models.Model):
+    """Immutable: a trigger refuses updates."""
+
+    class Source(models.TextChoices):
+        FILE = "file"
+        API = "api", "API"
+        ADMIN = "admin"
+        BUILTIN = "builtin", "Built in"
+
+    id = models.AutoField(primary_key=True)  # 32 bits, because every intent carries it.
+    type = models.ForeignKey(NotificationType, models.CASCADE, related_name="versions", db_index=False)
+    number = models.PositiveIntegerField()
+    document = models.JSONField()
+    # Of the document as it was sent, with sorted keys: jsonb respells numbers.
+    fingerprint = models.CharField(max_length=64, editable=False)
+    source = models.CharField(max_length=10, choices=Source)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["type", "number"], name="version_number_once_per_type")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.document['key']}, version {self.number}"

@@ -1,0 +1,130 @@
+"""Combinations of keys that could not work, or would be silently ignored."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from notifications.catalog.kinds import Kind
+from notifications.catalog.outline import Outline
+from notifications.catalog.spec import Bypass, ChannelSpec, TypeSpec
+from notifications.core.errors import Invalid
+from notifications.core.fields import canonical_locale
+from notifications.core.vocabulary import Channel
+
+DIGESTIBLE = (Channel.PUSH, Channel.EMAIL, Channel.SMS)
+_KEPT = (Channel.INBOX, Channel.WEBHOOK)
+
+
+def rule_faults(kind: Kind, data: Outline) -> Iterator[Invalid]:
+    for field, problem in (
+        *_channels(kind.spec),
+        *_order(kind.spec),
+        *_secrets(kind.spec),
+        *_data_fields(kind.spec, data),
+        *_content(kind),
+    ):
+        yield Invalid(problem, field=field)
+
+
+def _digests(options: ChannelSpec) -> bool:
+    return bool(options.digest or (options.throttle and options.throttle.overflow == "digest"))
+
+
+def _channels(spec: TypeSpec) -> Iterator[tuple[str, str]]:
+    for channel, options in spec.channels.items():
+        place = f"channels.{channel.label}"
+        if _digests(options) and channel not in DIGESTIBLE:
+            yield f"{place}.throttle.overflow", "Only push, email and SMS have digests."
+        if options.throttle and Bypass.LIMITS in spec.bypass:
+            yield (
+                f"{place}.throttle",
+                "This type bypasses limits, as transactional types do by default. Set bypass without them.",
+            )
+        if options.unless_seen and Channel.INBOX not in spec.channels:
+            yield (
+                f"{place}.unless_seen",
+                "This waits for the inbox item to be seen, so add the inbox channel.",
+            )
+        if options.unless_seen and spec.expires_after and options.unless_seen >= spec.expires_after:
+            yield f"{place}.unless_seen", "The message would expire first. Make this less than expires_after."
+    if spec.expose and not spec.secret and not any(channel in spec.channels for channel in _KEPT):
+        yield "expose", "Only inbox items and webhooks carry data, and this type has neither."
+
+
+def _order(spec: TypeSpec) -> Iterator[tuple[str, str]]:
+    for position, channel in enumerate(spec.order):
+        if channel not in spec.channels:
+            yield f"order[{position}]", f"'{channel.label}' is not one of this type's channels."
+        elif _digests(spec.channels[channel]):
+            yield f"order[{position}]", f"'{channel.label}' has a digest, which cannot fall back."
+
+
+def _secrets(spec: TypeSpec) -> Iterator[tuple[str, str]]:
+    if not spec.secret:
+        return
+    why = "A type with secret fields cannot have"
+    for channel, options in spec.channels.items():
+        if channel in _KEPT:
+            yield f"channels.{channel.label}", f"{why} the {channel.label} channel, which keeps what it gets."
+        elif _digests(options):
+            key = "digest" if options.digest else "throttle.overflow"
+            yield f"channels.{channel.label}.{key}", f"{why} a digest."
+    if spec.expose:
+        yield "expose", "A type with secret fields cannot expose any."
+
+
+def _data_fields(spec: TypeSpec, data: Outline) -> Iterator[tuple[str, str]]:
+    lists = {
+        "secret": spec.secret,
+        "expose": () if spec.expose == "*" else spec.expose,
+        "burst.by": spec.burst.by if spec.burst else (),
+    }
+    for channel, options in spec.channels.items():
+        place = f"channels.{channel.label}"
+        lists[f"{place}.group_by"] = options.group_by
+        lists[f"{place}.collapse_by"] = options.collapse_by
+        lists[f"{place}.throttle.by"] = options.throttle.by if options.throttle else ()
+        lists[f"{place}.digest.by"] = options.digest.by if options.digest else ()
+    for place, names in lists.items():
+        for position, name in enumerate(names):
+            field = f"{place}[{position}]"
+            if "." in name and name not in data.fields:
+                yield field, "Name a top-level field of data, such as 'thread'; paths do not work here."
+            elif place not in ("secret", "expose") and name in spec.secret:
+                yield field, f"'{name}' is secret, so nothing can be grouped by it."
+            elif problem := data.misspelling([name], "data"):
+                yield field, problem
+
+
+def _content(kind: Kind) -> Iterator[tuple[str, str]]:
+    content = kind.values.get("content", {})
+    if not content:
+        if kind.spec.channels:
+            yield "content", "A title is needed, such as content: {en: {title: Hello}}."
+        return
+    default = next((typed for typed in content if canonical_locale(typed) == kind.wording.default), None)
+    if default is None:
+        yield "default_locale", f"Name one of the content's locales: {', '.join(kind.wording.locales)}."
+    elif "title" not in content[default]:
+        yield f"content.{default}.title", "The default locale needs a title."
+    for typed, texts in content.items():
+        yield from _texts(kind.spec, f"content.{typed}", texts)
+
+
+def _texts(spec: TypeSpec, place: str, texts: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    inbox = spec.channels.get(Channel.INBOX)
+    for name, inner in texts.items():
+        field = f"{place}.{name}"
+        needs = "email" if name in ("action", "subject", "body_html", "html", "text") else name
+        if needs in Channel.labels() and Channel.from_label(needs) not in spec.channels:
+            yield field, f"This is for the {needs} channel, which the type does not have."
+        elif name == "grouped" and not (inbox and inbox.group_by):
+            yield field, "Nothing is grouped without channels.inbox.group_by."
+        elif name == "digest" and (spec.secret or not any(each in spec.channels for each in DIGESTIBLE)):
+            yield field, "Digests go by push, email or SMS, and never hold a type with secret fields."
+        elif name == "digest":
+            yield from _texts(spec, field, inner)
+        elif name in ("email", "sms"):
+            whole = "html" if name == "email" else "text"
+            hidden = ("body_html", "action") if name == "email" else ("title", "body", "url")
+            for part in inner.keys() & hidden if whole in inner else ():
+                yield f"{field}.{part}", f"'{whole}' is the whole message, so this would not show."

@@ -1,0 +1,212 @@
+"""Several events as one: a folded inbox row, and a digest."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import orjson
+
+from notifications.catalog import layout
+from notifications.catalog.composing import (
+    Draft,
+    brand_record,
+    fact_scope,
+    joined,
+    one_line,
+    reader_record,
+    short_content,
+)
+from notifications.catalog.context import Brand, Content, Fact, Reader
+from notifications.catalog.filters import listed
+from notifications.catalog.kinds import Kind
+from notifications.catalog.locales import phrases, spoken
+from notifications.catalog.sandbox import RenderError, Template
+from notifications.catalog.values import Items
+from notifications.catalog.wording import Script
+from notifications.core.vocabulary import Channel
+
+Entry = tuple[Kind, Fact]
+
+_EXCERPT = 200
+_SHORT_DIGEST_LINES = 3
+_SAYS_MORE = re.compile(r"\{[{%][^}]{0,200}\bmore\b")
+_BODIES = ("body", "body_html", "html", "text")
+
+
+def render_grouped(kind: Kind, facts: Sequence[Fact], count: int, reader: Reader, brand: Brand) -> Content:
+    """`facts` are the newest of `count`, newest first. Raises `RenderError`."""
+    return _Summary(reader, brand, Channel.INBOX).fold([(kind, fact) for fact in facts], count)
+
+
+def render_digest(
+    channel: Channel,
+    entries: Sequence[Entry],
+    total: int,
+    reader: Reader,
+    brand: Brand,
+    unsubscribe_url: str | None = None,
+) -> Content:
+    """`entries` are some of `total`, oldest first. Only a type's `digest` content can raise `RenderError`."""
+    channel, summary, kind = Channel(channel), _Summary(reader, brand), entries[-1][0]
+    script = kind.wording.script(reader.locale, channel, "digest")
+    if not script.parts or any(other.type_id != kind.type_id for other, _ in entries):
+        script, scope = Script(spoken(reader.locale, script.locale), {}), {}
+    else:
+        scope = fact_scope(*entries[-1], masked=True) | summary.scope(entries, total, script.locale)
+    return _Digest(script, channel, scope, summary, entries, total).finish(reader, unsubscribe_url)
+
+
+class _Summary:
+    """Renders single lines for one reader."""
+
+    def __init__(self, reader: Reader, brand: Brand, channel: Channel | None = None) -> None:
+        self.reader = reader
+        self.brand = brand
+        self._channel = channel
+        self._shared = {
+            "tenant": brand_record(brand),
+            "recipient": reader_record(reader),
+            "_zone": reader.timezone,
+        }
+
+    def lines(self, entries: Sequence[Entry]) -> list[tuple[Content, int]]:
+        """A line and a count for each group. A broken line never costs the reader the others."""
+        groups: dict[Any, list[Entry]] = {}
+        for position, (kind, fact) in enumerate(entries):
+            inbox = kind.spec.channels.get(Channel.INBOX)
+            values = [fact.data.get(name) for name in inbox.group_by] if inbox else []
+            folds = any(value is not None for value in values)
+            key = (kind.type_id, orjson.dumps(values, option=orjson.OPT_SORT_KEYS)) if folds else position
+            groups.setdefault(key, []).append((kind, fact))
+        return [(self._line(group[::-1]), len(group)) for group in groups.values()]
+
+    def fold(self, newest_first: Sequence[Entry], count: int) -> Content:
+        kind, fact = newest_first[0]
+        script = kind.wording.script(self.reader.locale, self._channel)
+        scope = fact_scope(kind, fact, masked=True)
+        newest = self._render(script, scope)
+        if count < 2:
+            return newest
+        custom = kind.wording.script(self.reader.locale, None, "grouped").parts
+        texts = {"title": newest.title, "body": newest.body, "url": newest.url or ""}
+        if "title" not in custom:
+            words = phrases(script.locale)
+            title = words.ngettext("{title} ({count} update)", "{title} ({count} updates)", count)
+            texts["title"] = title.format(title=newest.title, count=count)
+            if len(names := _names(newest_first)) > 1:
+                who = _who(names, count == len(newest_first), script.locale)
+                texts["body"] = words.gettext("From {names}").format(names=who)
+        if not custom:
+            return short_content(texts, script.locale)
+        with_items = any("items" in part.source for part in custom.values())
+        scope |= self.scope(newest_first, count, script.locale, with_items=with_items)
+        return self._render(Script(script.locale, custom), scope, texts)
+
+    def scope(
+        self, entries: Sequence[Entry], count: int, locale: str, *, with_items: bool = True
+    ) -> dict[str, Any]:
+        """What `digest` and `grouped` templates see beside the newest event."""
+        names = _names(entries)
+        items = []
+        for kind, fact in entries if with_items else ():
+            title, body, url, _, _ = self._line([(kind, fact)])
+            items.append(fact_scope(kind, fact, masked=True) | {"title": title, "body": body, "url": url})
+        return {
+            "items": Items(items),
+            "count": count,
+            "more": count - len(entries),
+            "actors": Items(names),
+            "who": _who(names, count == len(entries), locale),
+        }
+
+    def _line(self, newest_first: Sequence[Entry]) -> Content:
+        try:
+            return self.fold(newest_first, len(newest_first))
+        except RenderError:
+            return short_content({}, spoken(self.reader.locale))
+
+    def _render(self, script: Script, scope: dict[str, Any], texts: dict[str, str] | None = None) -> Content:
+        scope = scope | self._shared | {"_locale": script.locale}
+        rendered = {name: part.render(scope) for name, part in script.parts.items()}
+        return short_content((texts or {}) | rendered, script.locale)
+
+
+def _names(entries: Sequence[Entry]) -> list[str]:
+    actors = (fact.actor for _, fact in entries if fact.actor and fact.actor.get("name"))
+    return list({str(actor.get("id", actor["name"])): str(actor["name"]) for actor in actors}.values())
+
+
+def _who(names: list[str], is_complete: bool, locale: str) -> str:
+    """ "Ada, Bo and 12 others". From only some of the events, the number of people cannot be known."""
+    words = phrases(spoken(locale))
+    if len(names) < 2 or (is_complete and len(names) <= 3):
+        return listed(names, locale)
+    if not is_complete:
+        return words.gettext("{first}, {second} and others").format(first=names[0], second=names[1])
+    others = len(names) - 2
+    phrase = words.ngettext(
+        "{first}, {second} and {count} other", "{first}, {second} and {count} others", others
+    )
+    return phrase.format(first=names[0], second=names[1], count=others)
+
+
+class _Digest(Draft):
+    """A type's `digest` content, with our own words for whatever it leaves out."""
+
+    def __init__(
+        self,
+        script: Script,
+        channel: Channel,
+        scope: dict[str, Any],
+        summary: _Summary,
+        entries: Sequence[Entry],
+        total: int,
+    ) -> None:
+        super().__init__(script, channel, scope, summary.reader, summary.brand)
+        self._summary = summary
+        self._entries = entries
+        self._total = total
+
+    def texts_for(self, reader: Reader) -> dict[str, str]:
+        texts = super().texts_for(reader)
+        words = phrases(self._locale)
+        heading = words.ngettext("{count} new notification", "{count} new notifications", self._total)
+        defaults = {"title": heading.format(count=self._total)}
+        if not any(name in texts for name in _BODIES):
+            return defaults | self._listing(has_title="title" in texts) | texts
+        if not any(_says_more(part) for part in self._parts.values()):
+            self._append(texts, self._more(len(self._entries)))
+        return defaults | texts
+
+    def _more(self, shown: int) -> str:
+        left = self._total - shown
+        phrase = phrases(self._locale).ngettext("and {count} more", "and {count} more", left)
+        return phrase.format(count=left) if left > 0 else ""
+
+    def _listing(self, *, has_title: bool) -> dict[str, str]:
+        counted = self._summary.lines(self._entries)
+        if self._channel is not Channel.EMAIL:
+            counted = counted[:_SHORT_DIGEST_LINES]
+        lines = [Content(line.title, one_line(line.body, _EXCERPT), line.url) for line, _ in counted]
+        more = self._more(sum(count for _, count in counted))
+        only = lines[0] if len(lines) == 1 and not more and not has_title else None
+        if self._channel is not Channel.EMAIL:
+            if only:
+                return {"title": only.title, "body": only.body, "url": only.url or ""}
+            return {"body": joined("\n", *(line.title for line in lines), more)}
+        return {
+            "subject": only.title if only else "",
+            "body_html": layout.digest_rows(lines) + (more and layout.aside(more)),
+            "from_html": joined("\n\n", *(joined("\n", *line[:3]) for line in lines), more),
+        }
+
+    def _append(self, texts: dict[str, str], more: str) -> None:
+        for name in texts.keys() & {*_BODIES, "from_html"} if more else ():
+            if name in ("html", "body_html"):
+                texts[name] = layout.aside(more).join(layout.custom_page(texts[name]))
+            else:
+                texts[name] = joined("\n", texts[name].rstrip(), more)
+
+
+def _says_more(part: Template) -> bool:
+    return bool(_SAYS_MORE.search(part.source))

@@ -1,0 +1,46 @@
+from datetime import UTC, datetime
+
+import pytest
+
+from notifications.catalog.context import Brand, Fact, Reader
+from notifications.catalog.rendering import Composer
+from notifications.catalog.validation import checked
+from notifications.core.errors import Invalid
+from notifications.core.vocabulary import Channel
+
+NOW = datetime(2030, 1, 31, 23, 30, tzinfo=UTC)
+BRAND = Brand("acme", "Acme", "1 Main St\nSpringfield")
+ALL_CHANNELS = {label: {} for label in Channel.labels()}
+
+
+def document(en=None, **keys):
+    return {"key": "note", "channels": ALL_CHANNELS, "content": {"en": {"title": "Hi", **(en or {})}}, **keys}
+
+
+def kind(en=None, **keys):
+    return checked(document(en, **keys))
+
+
+def fact(actor=None, **data):
+    return Fact("e-1", NOW, None, actor and {"id": actor.lower(), "name": actor}, data)
+
+
+def reader(name="Bo", locale="en", timezone="UTC", **data):
+    return Reader("bo", name, "bo@example.com", None, locale, timezone, data)
+
+
+def render(kind, channel=Channel.EMAIL, event=None, to=None, unsubscribe_url=None):
+    return Composer(kind, channel, event or fact(), BRAND).render(to or reader(), unsubscribe_url)
+
+
+def printed(source, to=None, **data):
+    """What one template gives, in a type that is written in the reader's locale."""
+    to = to or reader()
+    content = {to.locale: {"title": "Hi", "body": source}}
+    return render(kind(content=content), Channel.PUSH, fact(**data), to).body
+
+
+def faults(document):
+    with pytest.raises(Invalid) as refusal:
+        checked(document)
+    return {fault.field: fault.detail for fault in refusal.value.faults}

@@ -1,0 +1,133 @@
+from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier
+
+import pytest
+from django.db import DatabaseError, connection
+from django.test.utils import CaptureQueriesContext
+
+from notifications.audit.actions import COMMAND
+from notifications.audit.models import ActionEntry
+from notifications.catalog import kinds
+from notifications.catalog.models import NotificationType, TypeVersion
+from notifications.catalog.publishing import builtin_kind, publish
+from notifications.core.errors import InvalidFields
+from tests.catalog.samples import document
+from tests.factories import TenantFactory
+
+
+def put(tenant, body):
+    return publish(tenant, body, source="api", actor=COMMAND)
+
+
+def put_at_once(tenant, bodies):
+    start = Barrier(len(bodies))
+
+    def run(body):
+        try:
+            start.wait()
+            return put(tenant, body)
+        finally:
+            connection.close()
+
+    with ThreadPoolExecutor(len(bodies)) as pool:
+        return list(pool.map(run, bodies))
+
+
+def test_each_change_is_a_new_audited_version(tenant):
+    put(tenant, document())
+    version, created = put(tenant, document({"title": "Hello"}))
+
+    assert (version.number, created) == (2, True)
+    assert kinds.current_kinds(tenant.id, ["note", "other"])["note"].id == version.id
+    assert kinds.kind_at(tenant.id, "note", 1).values["content"]["en"]["title"] == "Hi"
+    assert kinds.kind_at(tenant.id, "note", 3) is None
+    entries = ActionEntry.objects.filter(action="type.published").order_by("id")
+    assert [entry.detail["version"] for entry in entries] == [1, 2]
+
+
+def test_an_equal_document_is_no_change_however_it_is_ordered(tenant):
+    examples = [{"data": {"large": 1e30, "a": 1}}]
+    first, _ = put(tenant, document(channels={"inbox": None, "email": {}}, examples=examples))
+    again = document(channels={"email": {}, "inbox": {}}, examples=examples)
+
+    assert put(tenant, dict(reversed(again.items()))) == (first, False)
+
+
+def test_true_in_place_of_one_is_a_change(tenant):
+    put(tenant, document(schema={"properties": {"a": {"const": 1}}}))
+
+    assert put(tenant, document(schema={"properties": {"a": {"const": True}}})).created
+
+
+def test_a_refused_document_stores_nothing(tenant):
+    with pytest.raises(InvalidFields):
+        put(tenant, document({"title": "{{ nobody }}"}))
+
+    assert not NotificationType.objects.exists()
+
+
+def test_equal_publishes_at_once_make_one_version(tenant):
+    results = put_at_once(tenant, [document()] * 4)
+
+    assert sorted(created for _, created in results) == [False, False, False, True]
+    assert TypeVersion.objects.count() == 1
+
+
+def test_different_publishes_at_once_are_numbered_in_turn(tenant):
+    results = put_at_once(tenant, [document({"title": f"Hi {n}"}) for n in range(4)])
+
+    assert sorted(version.number for version, _ in results) == [1, 2, 3, 4]
+    assert NotificationType.objects.get().current.number == 4
+
+
+def test_the_database_refuses_to_change_a_version(tenant):
+    put(tenant, document())
+
+    with pytest.raises(DatabaseError, match="append-only"):
+        TypeVersion.objects.update(document={})
+
+
+def test_a_tenant_sees_only_its_own_types(tenant):
+    put(TenantFactory(), document())
+
+    assert kinds.current_kinds(tenant.id, ["note"]) == {}
+    assert kinds.kind_at(tenant.id, "note", 1) is None
+    assert kinds.type_keys(tenant.id) == []
+
+
+def test_categories_hold_current_versions(tenant):
+    put(tenant, document(key="b", category="old"))
+    put(tenant, document(key="b", category="news"))
+    put(tenant, document(key="a", category="news"))
+    put(tenant, document(key="c"))
+
+    found = {name: [kind.spec.key for kind in group] for name, group in kinds.categories(tenant.id).items()}
+    assert found == {"c": ["c"], "news": ["a", "b"]}
+
+
+def test_a_builtin_type_is_stored_once_and_hidden(tenant):
+    digest = {"key": "tidings.digest", "channels": {"email": {}}}
+    first = builtin_kind(tenant.id, digest)
+    builtin_kind(tenant.id, digest | {"priority": "bulk"})
+
+    assert builtin_kind(tenant.id, digest).id == first.id
+    assert kinds.kinds_by_id([first.id])[first.id].spec.key == "tidings.digest"
+    assert kinds.type_keys(tenant.id) == []
+    assert kinds.categories(tenant.id) == kinds.current_kinds(tenant.id, ["tidings.digest"]) == {}
+
+
+def test_versions_are_loaded_in_one_query_and_then_remembered(tenant):
+    ids = [put(tenant, document(key=key)).version.id for key in "abc"]
+
+    with CaptureQueriesContext(connection) as queries:
+        assert kinds.kinds_by_id(ids) == kinds.kinds_by_id(ids)
+
+    assert len(queries) == 1
+
+
+def test_more_versions_than_are_remembered_can_be_asked_for(tenant, monkeypatch):
+    monkeypatch.setattr(kinds, "MAX_REMEMBERED", 2)
+    ids = [put(tenant, document(key=key)).version.id for key in "abc"]
+
+    assert sorted(kinds.kinds_by_id(ids)) == ids
+    assert len(kinds._remembered) == 2
