@@ -110,7 +110,9 @@ class Draft:
         if "html" in texts:
             page, text = layout.custom_page(texts["html"]), texts["from_html"]
         else:
-            inner = texts["body_html"] if "body_html" in texts else layout.paragraphs(body)
+            # Most readers see only the HTML, so a type that gives only `text` must show it there too.
+            words = body if "body" in texts else texts.get("text", "").strip()
+            inner = texts["body_html"] if "body_html" in texts else layout.paragraphs(words)
             link = None
             if url:
                 label = one_line(texts.get("action", "")) or phrases(self._locale).gettext("View details")

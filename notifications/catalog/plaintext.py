@@ -68,7 +68,7 @@ def _convert(html: str) -> str:
 
 def _simplify(element: Any) -> None:
     """Email tables are layout, so a row becomes a line instead of padded columns."""
-    element.tag = {"table": "p", "tr": "div", "td": "cell", "th": "cell"}.get(element.tag, element.tag)
+    element.tag = {"table": "div", "tr": "div", "td": "cell", "th": "cell"}.get(element.tag, element.tag)
     if _HIDDEN.search(element.attrib.pop("style", "")):
         element.set("style", "display:none")
     href = element.get("href")

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from textwrap import indent
 from typing import Any
 
+from notifications.catalog.composing import joined
 from notifications.catalog.context import Brand, Content, Fact, Reader
 from notifications.catalog.kinds import Kind
-from notifications.catalog.rendering import Composer, render_digest, render_grouped
+from notifications.catalog.rendering import Composer, RenderError, render_digest, render_grouped
 from notifications.core.vocabulary import Channel
 
 CLOCK = datetime(2030, 1, 31, 9, 30, tzinfo=UTC)
@@ -31,3 +33,25 @@ def previews(kind: Kind, fact: Fact, reader: Reader, brand: Brand = BRAND) -> It
     for channel in (Channel.PUSH, Channel.EMAIL, Channel.SMS):
         if channel in kind.spec.channels and kind.wording.script(reader.locale, channel, "digest").parts:
             yield f"{channel.label} digest", render_digest(channel, [(kind, fact)] * 2, 2, reader, brand)
+
+
+def describe(kind: Kind) -> str:
+    """The first example on every channel, in every locale."""
+    if not kind.spec.channels:
+        return "It has no channels, so its events are recorded and nobody is told."
+    examples = kind.values.get("examples")
+    blocks = [] if examples else ["It has no examples, so this preview has no data."]
+    fact = example_fact(kind, examples[0] if examples else {})
+    for locale in kind.wording.locales:
+        try:
+            messages = previews(kind, fact, sample_reader(locale))
+            blocks += [f"{locale} {name}\n{indent(as_text(content), '  ')}" for name, content in messages]
+        except RenderError as error:
+            blocks.append(f"{locale} needs an example: {error}")
+    return "\n".join(blocks)
+
+
+def as_text(content: Content) -> str:
+    if content.html:
+        return f"Subject: {content.title}\n{content.text}"
+    return content.text or joined("\n", content.title, content.body, content.url)

@@ -121,10 +121,11 @@ def _texts(spec: TypeSpec, place: str, texts: dict[str, Any]) -> Iterator[tuple[
             yield field, "Nothing is grouped without channels.inbox.group_by."
         elif name == "digest" and (spec.secret or not any(each in spec.channels for each in DIGESTIBLE)):
             yield field, "Digests go by push, email or SMS, and never hold a type with secret fields."
-        elif name == "digest":
-            yield from _texts(spec, field, inner)
-        elif name in ("email", "sms"):
-            whole = "html" if name == "email" else "text"
-            hidden = ("body_html", "action") if name == "email" else ("title", "body", "url")
-            for part in inner.keys() & hidden if whole in inner else ():
-                yield f"{field}.{part}", f"'{whole}' is the whole message, so this would not show."
+        elif name in ("digest", "email", "sms"):
+            whole = "text" if name == "sms" else "html"
+            hidden = ("title", "body", "url") if name == "sms" else ("body_html", "action")
+            for part in hidden:
+                if whole in inner and part in inner:
+                    yield f"{field}.{part}", f"'{whole}' is the whole message, so this would not show."
+            if name == "digest":
+                yield from _texts(spec, field, inner)

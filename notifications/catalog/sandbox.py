@@ -57,8 +57,6 @@ def environment(*, html: bool = False, marked: bool = False) -> minijinja.Enviro
         debug=False,
         fuel=FUEL,
         undefined_behavior="chainable",
-        trim_blocks=True,
-        lstrip_blocks=True,
         filters=FILTERS,
         tests=TESTS,
         finalizer=_marked if marked else _printed,
