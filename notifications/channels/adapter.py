@@ -10,7 +10,7 @@ from rest_framework.serializers import Serializer
 
 from notifications.channels.messages import Message
 from notifications.channels.providers.wire import resolve_host
-from notifications.core.errors import NotFound
+from notifications.core.errors import NotFound, Refusal
 from notifications.core.vocabulary import Channel, Code
 
 CALL_DEADLINE_SECONDS = 60  # No `send` may take longer, all its steps together: leases count on it.
@@ -65,6 +65,20 @@ class Callback:
     url: str
     headers: Mapping[str, str]  # Case-insensitive.
     body: bytes
+
+
+class Forged(Refusal):
+    """A callback that the provider did not sign for this account."""
+
+    status = 403
+    code = "bad_signature"
+
+
+class Unverifiable(Refusal):
+    """A callback that cannot be checked just now. The status asks the provider to repeat it."""
+
+    status = 503
+    code = "unverifiable"
 
 
 class Adapter(ABC, Generic[M]):

@@ -1,5 +1,7 @@
 """Adapters by name. Each is imported on first use, because the SDKs cost tens of megabytes."""
 
+from importlib.util import find_spec
+
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.utils.module_loading import import_string
@@ -9,8 +11,15 @@ from notifications.core.errors import Invalid
 from notifications.core.fields import did_you_mean
 
 _BUILT_IN = {
+    "apns": "ApnsAdapter",
+    "fcm": "FcmAdapter",
+    "ses": "SesAdapter",
     "smtp": "SmtpAdapter",
+    "twilio": "TwilioAdapter",
+    "webhook": "WebhookAdapter",
 }
+if find_spec("anymail"):
+    _BUILT_IN["anymail"] = "AnymailAdapter"
 
 
 def adapter_names() -> list[str]:
@@ -22,6 +31,8 @@ def adapter_class(name: str) -> type[Adapter]:
     if installed := _installed().get(name):
         return installed
     if name not in _BUILT_IN:
+        if name == "anymail":
+            raise Invalid("This adapter is an extra: pip install 'tidings[anymail]'.", field="adapter")
         names = adapter_names()
         detail = f"'{name[:50]}' is not one of: {', '.join(names)}.{did_you_mean(name, names)}"
         raise Invalid(detail, field="adapter")

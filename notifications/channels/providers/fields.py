@@ -2,14 +2,14 @@
 
 import re
 import ssl
+from collections.abc import Mapping
 from typing import Any
 
 from rest_framework import serializers
 
-from notifications.channels.providers.wire import tls_context
+from notifications.channels.providers.urls import parse_url
+from notifications.channels.providers.wire import is_loopback, tls_context
 from notifications.core.fields import Strict, Text, refuse
-
-DEFAULT_TIMEOUT_SECONDS = 20
 
 
 class Patterned(Text):
@@ -33,7 +33,55 @@ class Certificates(Text):
         return text
 
 
+class Endpoint(Text):
+    """Stands in for the provider's own address. Credentials go there, so it is HTTPS or on this machine."""
+
+    def to_internal_value(self, data: Any) -> str:
+        text = super().to_internal_value(data)
+        try:
+            url = parse_url(text)
+        except ValueError as error:
+            refuse(str(error))
+        if not (url.secure or is_loopback(url.host)):
+            refuse("Use https://, except on this machine.")
+        if "?" in text or "#" in text:
+            refuse("Leave out the query and the fragment.")
+        return url.origin + url.target.rstrip("/")
+
+
+def hosts_of(*urls: str | None) -> list[str]:
+    return list(dict.fromkeys(parse_url(url).host for url in urls if url))
+
+
+class PrivateKey(Text):
+    """PEM text with which `algorithm` can sign."""
+
+    def __init__(self, algorithm: str, expected: str, **options: Any) -> None:
+        self.algorithm = algorithm
+        self.expected = expected
+        super().__init__(max_length=8192, write_only=True, **options)
+
+    def to_internal_value(self, data: Any) -> str:
+        import jwt  # Only the push adapters pay for loading it.
+
+        text = super().to_internal_value(data)
+        try:
+            jwt.encode({}, text, self.algorithm)
+        except (jwt.PyJWTError, ValueError, TypeError, AttributeError):
+            refuse(f"Expected {self.expected}, from its BEGIN PRIVATE KEY line to its END line.")
+        return text
+
+
 class ProviderSettings(Strict):
-    # With the slowest look-up that a resolver allows (30 s), this stays within CALL_DEADLINE_SECONDS.
+    # For a whole call. A name look-up cannot be interrupted, and may add 30 s: CALL_DEADLINE_SECONDS in all.
     timeout = serializers.FloatField(min_value=0.05, max_value=30, required=False)
     ca_certificate = Certificates(max_length=65536, required=False)
+
+
+def timeout_of(settings: Mapping[str, Any]) -> float:
+    return settings.get("timeout", 20)
+
+
+def require_together(values: Mapping[str, Any], first: str, second: str) -> None:
+    if (first in values) != (second in values):
+        refuse(f"Give both {first} and {second}, or neither.")

@@ -13,6 +13,7 @@ import idna
 
 from notifications.channels.messages import Attachment, Email
 from notifications.channels.providers.text import cut_bytes
+from notifications.channels.providers.urls import ascii_url
 
 _MAX_LINE = 900  # Of the 998 that a line may hold, this leaves room for a header's name and an address.
 _ATOM = r"[-A-Za-z0-9!#$%&'*+/=?^_`{|}~.\xa1-\u2027\u2030-\ud7ff\ue000-\U0010ffff]{1,64}"
@@ -38,8 +39,8 @@ class Mail(NamedTuple):
 
 
 def build_mail(email: Email) -> Mail:
-    sender, from_header = _parse_mailbox(email.sender, "bad_sender")
-    recipient = _address(email.to, "bad_recipient")
+    sender, from_header = _address_and_header(email.sender, "bad_sender")
+    recipient = wire_address(email.to, "bad_recipient")
     head = (
         f"From: {from_header}\r\n"
         f"To: {_mailbox(email.to_name or '', recipient)}\r\n"
@@ -50,7 +51,7 @@ def build_mail(email: Email) -> Mail:
         "MIME-Version: 1.0\r\n"
     )
     if email.reply_to:
-        head += f"Reply-To: {_parse_mailbox(email.reply_to, 'bad_reply_to')[1]}\r\n"
+        head += f"Reply-To: {_address_and_header(email.reply_to, 'bad_reply_to')[1]}\r\n"
     for name, value in unsubscribe_headers(email).items():
         head += f"{name}: {value}\r\n"
     body = _text_part(b"plain", email.text)
@@ -65,7 +66,7 @@ def unsubscribe_headers(email: Email) -> dict[str, str]:
     """RFC 8058. The URL is never folded or turned into encoded words, which would stop it being one."""
     if not email.unsubscribe_url:
         return {}
-    url = quote(email.unsubscribe_url, safe="%/:?#[]@!$&'()*+,;=")
+    url = ascii_url(email.unsubscribe_url)
     return {"List-Unsubscribe": f"<{url}>", "List-Unsubscribe-Post": "List-Unsubscribe=One-Click"}
 
 
@@ -73,7 +74,7 @@ def one_line(text: str) -> str:
     return (text if text.isprintable() else _CONTROLS.sub(" ", text)).strip()
 
 
-def _address(text: str, fault: str) -> str:
+def wire_address(text: str, fault: str) -> str:
     local, _, domain = text.rpartition("@")
     if not domain.isascii():
         try:  # Not the standard library's codec: it sends straße.de's mail to strasse.de.
@@ -85,12 +86,25 @@ def _address(text: str, fault: str) -> str:
     return f"{local}@{domain}"
 
 
-@lru_cache(maxsize=256)
-def _parse_mailbox(text: str, fault: str) -> tuple[str, str]:
-    """The bare address and the header. `parseaddr` would split `Acme, Inc. <a@b>` at the comma."""
+def parse_mailbox(text: str, fault: str) -> tuple[str, str]:
+    """The name and the address. `parseaddr` would split `Acme, Inc. <a@b>` at the comma."""
     name, _, rest = text.strip().rpartition("<")
-    address = _address(rest.removesuffix(">"), fault)
-    return address, _mailbox(unquote(name.strip()), address)
+    return unquote(name.strip()), wire_address(rest.removesuffix(">"), fault)
+
+
+def content_type(attachment: Attachment) -> str:
+    """MIME forbids base64 for the multipart and message types, so those go as plain bytes too."""
+    return (
+        attachment.content_type
+        if _CONTENT_TYPE.fullmatch(attachment.content_type)
+        else "application/octet-stream"
+    )
+
+
+@lru_cache(maxsize=256)
+def _address_and_header(text: str, fault: str) -> tuple[str, str]:
+    name, address = parse_mailbox(text, fault)
+    return address, _mailbox(name, address)
 
 
 def _mailbox(name: str, address: str) -> str:
@@ -133,11 +147,8 @@ def _text_part(subtype: bytes, text: str) -> bytes:
 
 
 def _attachment_part(attachment: Attachment) -> bytes:
-    content_type = attachment.content_type
-    if not _CONTENT_TYPE.fullmatch(content_type):  # MIME forbids base64 for multipart and message.
-        content_type = "application/octet-stream"
     head = (
-        f"Content-Type: {content_type}\r\n"
+        f"Content-Type: {content_type(attachment)}\r\n"
         f"Content-Disposition: attachment;\r\n {_filename_parameter(one_line(attachment.filename))}\r\n"
         "Content-Transfer-Encoding: base64\r\n\r\n"
     )

@@ -87,8 +87,9 @@ class Wire:
 
     def start_tls(self, context: ssl.SSLContext, host: str) -> None:
         self._unread = b""  # What came in clear must not pass for part of the encrypted conversation.
-        self.socket.settimeout(self._seconds_left())
-        self.socket = context.wrap_socket(self.socket, server_hostname=host)
+        with self.socket as plain:  # Wrapping takes the connection over; failing before that closes it.
+            plain.settimeout(self._seconds_left())
+            self.socket = context.wrap_socket(plain, server_hostname=host)
         self.socket.setblocking(False)
 
     def sendall(self, data: bytes) -> None:

@@ -1,6 +1,23 @@
 """Scripted far ends, one for each adapter. `scripted.ScriptedServer` says how to drive them."""
 
+from tests.providers.servers.anymail import PostmarkServer
+from tests.providers.servers.apns import ApnsServer
+from tests.providers.servers.fcm import FcmServer
+from tests.providers.servers.http import Reply
 from tests.providers.servers.scripted import Behaviour
+from tests.providers.servers.ses import SesServer
 from tests.providers.servers.smtp import SmtpServer
+from tests.providers.servers.twilio import TwilioServer
+from tests.providers.servers.webhook import WebhookServer
 
-__all__ = ["Behaviour", "SmtpServer"]
+__all__ = [
+    "ApnsServer",
+    "Behaviour",
+    "FcmServer",
+    "PostmarkServer",
+    "Reply",
+    "SesServer",
+    "SmtpServer",
+    "TwilioServer",
+    "WebhookServer",
+]

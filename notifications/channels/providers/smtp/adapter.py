@@ -5,7 +5,7 @@ from typing import Any
 
 from notifications.channels.adapter import Adapter, Outcome, Result
 from notifications.channels.messages import Email
-from notifications.channels.providers.fields import DEFAULT_TIMEOUT_SECONDS
+from notifications.channels.providers.fields import timeout_of
 from notifications.channels.providers.mime import BadAddress, Mail, build_mail
 from notifications.channels.providers.smtp.session import Reply, Session, Stage, Unsupported
 from notifications.channels.providers.smtp.settings import SmtpSettings
@@ -26,7 +26,7 @@ class SmtpAdapter(Adapter[Email]):
 
     def __init__(self, settings: Mapping[str, Any]) -> None:
         super().__init__(settings)
-        self._timeout = settings.get("timeout", DEFAULT_TIMEOUT_SECONDS)
+        self._timeout = timeout_of(settings)
         self._pool: Pool[Session] = Pool(idle_seconds=60)  # Longer, and a firewall may have forgotten it.
 
     @classmethod

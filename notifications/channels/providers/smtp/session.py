@@ -1,5 +1,6 @@
 """One SMTP connection: smtplib greets and signs in, and the mail itself is written directly."""
 
+import binascii
 import re
 import smtplib
 from collections.abc import Mapping
@@ -47,7 +48,7 @@ class Session(Wire):
             self._negotiate(client, settings)
         except smtplib.SMTPResponseException as error:
             return Reply(error.smtp_code, b"")
-        except ValueError as error:  # A challenge that is not base64.
+        except binascii.Error as error:  # A challenge that is not base64.
             raise BadReply from error
         self.pipelining = client.has_extn("pipelining")
         self.takes_utf8 = client.has_extn("smtputf8")

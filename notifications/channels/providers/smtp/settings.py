@@ -4,33 +4,31 @@ from urllib.parse import urlsplit
 import environ
 from rest_framework import serializers
 
-from notifications.channels.providers.fields import Patterned, ProviderSettings
+from notifications.channels.providers.fields import Patterned, ProviderSettings, require_together
+from notifications.channels.providers.urls import is_host
 from notifications.channels.providers.wire import is_loopback
 from notifications.core.errors import Invalid
-from notifications.core.fields import parse, refuse
+from notifications.core.fields import Text, parse, refuse
 
 _PORTS = {"none": 25, "starttls": 587, "tls": 465}
 _SCHEMES = ("smtp", "smtps", "smtp+tls", "smtp+ssl")
 
 
 class SmtpSettings(ProviderSettings):
-    host = Patterned(
-        r"(?a)[\w-]{1,63}(\.[\w-]{1,63})*\.?|[0-9a-fA-F]*:[0-9a-fA-F.]*:[0-9a-fA-F:.]*",
-        "a host name or IP address",
-        max_length=253,
-    )
+    host = Text()
     port = serializers.IntegerField(min_value=1, max_value=65535, required=False)
     security = serializers.ChoiceField(list(_PORTS), required=False)
     username = Patterned(r"[ -~]{1,512}", "printable ASCII", required=False)
     password = Patterned(r"[ -~]{1,2048}", "printable ASCII", required=False, write_only=True)
 
     def validate(self, values: dict[str, Any]) -> dict[str, Any]:
+        if not is_host(values["host"]):
+            raise serializers.ValidationError({"host": "Expected a host name or IP address, and no more."})
         local = is_loopback(values["host"])
         usual = "tls" if values.get("port") == _PORTS["tls"] else "none" if local else "starttls"
         security = values.setdefault("security", usual)
         values.setdefault("port", _PORTS[security])
-        if ("username" in values) != ("password" in values):
-            refuse("Give both username and password, or neither.")
+        require_together(values, "username", "password")
         if "password" in values and security == "none" and not local:
             refuse("A password is never sent in clear to another machine: set security to starttls or tls.")
         return values

@@ -1,0 +1,3 @@
+from notifications.channels.providers.anymail.adapter import AnymailAdapter
+
+__all__ = ["AnymailAdapter"]

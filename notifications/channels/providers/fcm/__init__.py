@@ -1,0 +1,3 @@
+from notifications.channels.providers.fcm.adapter import FcmAdapter
+
+__all__ = ["FcmAdapter"]

@@ -1,0 +1,108 @@
+"""What both push providers need: a payload that fits, Apple's headers, and a shared bearer token."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from hashlib import sha256
+from threading import Lock
+from time import monotonic, time
+
+from notifications.channels.adapter import Outcome, Result
+from notifications.channels.messages import Push
+from notifications.channels.providers.replies import Failure
+from notifications.channels.providers.text import shorten, shorten_until
+
+MAX_PAYLOAD_BYTES = 4096
+MAX_LIFETIME_SECONDS = 28 * 24 * 3600  # FCM refuses more, and Apple keeps nothing much longer.
+_LEAST_TEXT = 150  # Characters of title and of body that matter more than the data.
+
+
+def fit(message: Push, encode: Callable[[Push], bytes]) -> bytes:
+    """The payload, less whatever must go: the end of the text, the largest entries of `data`, the URL."""
+
+    def too_big(candidate: Push) -> bool:
+        return len(encode(candidate)) > MAX_PAYLOAD_BYTES
+
+    if len(payload := encode(message)) <= MAX_PAYLOAD_BYTES:
+        return payload
+    cut = replace(message, title=shorten(message.title, _LEAST_TEXT), body=shorten(message.body, _LEAST_TEXT))
+    if too_big(replace(cut, data={})):
+        cut.url = None
+    entries = sorted(message.data.items(), key=lambda entry: len(entry[0]) + len(entry[1]))
+    counts = range(1, len(entries) + 1)
+    kept = bisect_left(counts, True, key=lambda count: too_big(replace(cut, data=dict(entries[:count]))))
+    cut.data = dict(entries[:kept])
+    cut.body = shorten_until(message.body, MAX_PAYLOAD_BYTES, lambda body: too_big(replace(cut, body=body)))
+    return encode(cut)
+
+
+def custom_data(message: Push) -> dict[str, str]:
+    return message.data | {"url": message.url} if message.url else message.data
+
+
+def collapse_id(message: Push) -> str:
+    """Fit for a header, and the same for equal ids."""
+    text = message.collapse_id or message.id
+    safe = text.isascii() and text.isprintable() and text == text.strip() and len(text) <= 64
+    return text if safe else sha256(text.encode()).hexdigest()
+
+
+def seconds_to_live(message: Push) -> int:
+    left = message.expires_at.timestamp() - time() if message.expires_at else MAX_LIFETIME_SECONDS
+    return int(min(max(left, 0), MAX_LIFETIME_SECONDS))
+
+
+def apple_headers(message: Push) -> dict[str, str]:
+    expiry = message.expires_at.timestamp() if message.expires_at else time() + MAX_LIFETIME_SECONDS
+    return {
+        "apns-push-type": "alert",
+        "apns-priority": "10" if message.urgent else "5",
+        "apns-expiration": str(int(expiry)),
+        "apns-collapse-id": collapse_id(message),
+    }
+
+
+def apple_options(message: Push) -> dict[str, object]:
+    return {"sound": "default"} if message.badge is None else {"sound": "default", "badge": message.badge}
+
+
+@contextmanager
+def holding(lock: Lock, deadline: float) -> Iterator[None]:
+    """Waiting for another thread's slow call counts against this one's deadline."""
+    if not lock.acquire(timeout=max(deadline - monotonic(), 0)):
+        raise Failure(Result(Outcome.RETRYABLE, "timeout"))
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@dataclass(slots=True)
+class Token:
+    value: str
+    renew_at: float
+    has_worked: bool = False
+
+    def expire(self, code: str) -> Result:
+        """When the provider refuses it. A new one deserves a try, unless this was the new one."""
+        self.renew_at = 0
+        if self.has_worked:
+            return Result(Outcome.RETRYABLE, code, one_destination=True)
+        return Result(Outcome.CREDENTIALS, code)
+
+
+class Tokens:
+    """One current token for all threads; one of them renews it while the others wait."""
+
+    def __init__(self, issue: Callable[[float], Token]) -> None:
+        self._issue = issue
+        self._token = Token("", 0)
+        self._lock = Lock()
+
+    def current(self, deadline: float) -> Token:
+        if self._token.renew_at <= time():
+            with holding(self._lock, deadline):
+                if self._token.renew_at <= time():
+                    self._token = self._issue(deadline)
+        return self._token

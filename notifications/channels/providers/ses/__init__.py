@@ -1,0 +1,3 @@
+from notifications.channels.providers.ses.adapter import SesAdapter
+
+__all__ = ["SesAdapter"]

@@ -1,0 +1,3 @@
+from notifications.channels.providers.twilio.adapter import TwilioAdapter
+
+__all__ = ["TwilioAdapter"]
