@@ -32,7 +32,10 @@ def fact_scope(kind: Kind, fact: Fact, *, masked: bool = False) -> dict[str, Any
         "expires_at": fact.expires_at and fact.expires_at.isoformat(),
     }
     data = kind.masked(fact.data) if masked else fact.data
-    return {"event": Record(event), "actor": Record(fact.actor or {}), "data": Record(data)}
+    scope = {"event": Record(event), "data": Record(data)}
+    if fact.actor:
+        scope["actor"] = Record(fact.actor)
+    return scope
 
 
 def brand_record(brand: Brand) -> Record:

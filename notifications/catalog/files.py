@@ -1,5 +1,6 @@
 """A folder of type files, and each mistake in it by file, line and key."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -110,10 +111,10 @@ class _Reading:
         return text
 
     def _locate(self, fault: Refusal) -> Mistake:
-        place = self._yaml.place_of(fault.field)
         if not isinstance(fault, TemplateFault):
-            return Mistake(self._file.path, place.line, fault.field, fault.detail)
+            return Mistake(self._file.path, self._yaml.place_of(fault.field).line, fault.field, fault.detail)
         if fault.field in self._included:
             return Mistake(self._included[fault.field], fault.line, fault.field, fault.problem)
-        line = place.first_text_line + (fault.line - 1 if place.keeps_lines else 0)
+        culprit = re.search(r"'(\w+)'", fault.problem)
+        line = self._yaml.line_in_text(str(fault.field), fault.line, culprit[1] if culprit else "")
         return Mistake(self._file.path, line, fault.field, fault.problem)

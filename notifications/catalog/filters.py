@@ -4,6 +4,7 @@ import html
 import re
 import textwrap
 from collections.abc import Callable
+from copy import copy
 from datetime import UTC, date, datetime, timedelta
 from decimal import ROUND_HALF_UP, Decimal, localcontext
 from functools import lru_cache
@@ -18,6 +19,7 @@ from notifications.catalog.locales import babel_locale
 from notifications.catalog.values import MASK, Record, is_missing, view
 
 _STYLES = ("short", "medium", "long", "full")
+_UNITS: dict[Any, int] = {"day": 86400, "hour": 3600, "minute": 60, "second": 1}
 
 
 class FilterError(Exception):
@@ -47,7 +49,7 @@ def _time(locale: str, zone: str, value: Any, format: str = "short") -> str:
     return dates.format_datetime(moment, format, locale=babel_locale(locale))
 
 
-def _datetime(locale: str, zone: str, value: Any, format: str = "medium") -> str:
+def _datetime(locale: str, zone: str, value: Any, format: Any = "medium") -> str:
     if not isinstance(_moment(value, zone), datetime):
         return _date(locale, zone, value, format)
     if format not in _STYLES:
@@ -59,11 +61,7 @@ def _datetime(locale: str, zone: str, value: Any, format: str = "medium") -> str
 def _duration(locale: str, _zone: str, seconds: Any) -> str:
     """In the largest unit that divides it, so that 90 minutes never become "2 hours"."""
     whole = round(float(seconds))
-    unit, size = next(
-        (unit, size)
-        for unit, size in (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
-        if whole % size == 0
-    )
+    unit, size = next((unit, size) for unit, size in _UNITS.items() if whole % size == 0)
     return dates.format_timedelta(
         timedelta(seconds=whole), unit, threshold=abs(whole) // size + 1, locale=babel_locale(locale)
     )
@@ -78,7 +76,7 @@ def _decimal(value: Any) -> Decimal:
 
 def _number(locale: str, _zone: str, value: Any, digits: int | None = None) -> str:
     babel = babel_locale(locale)
-    pattern = numbers.parse_pattern(babel.decimal_formats[None].pattern)
+    pattern = copy(babel.decimal_formats[None])
     if digits is not None:
         pattern.frac_prec = (min(digits, 20), min(digits, 20))
     return numbers.format_decimal(_decimal(value), pattern, babel)
@@ -159,14 +157,20 @@ def _urlencode(value: Any) -> str:
     return quote(_text(value), safe="")
 
 
-def _converter(convert: Callable[[Any], Any]) -> Callable[..., Any]:
-    def apply(value: Any, default: Any = convert(0)) -> Any:  # noqa: B008  (a number)
-        try:
-            return convert(value)
-        except (ArithmeticError, TypeError, ValueError):
-            return MASK if value == MASK else view(default)
+def _float(value: Any, default: Any = 0.0) -> Any:
+    try:
+        return float(value)
+    except (TypeError, ValueError):
+        return MASK if value == MASK else view(default)
 
-    return apply
+
+def _int(value: Any, default: Any = 0, base: int = 10) -> Any:
+    try:
+        if not isinstance(value, str):
+            return int(value)
+        return int(_decimal(value)) if base == 10 else int(value, base)
+    except (ArithmeticError, TypeError, ValueError):
+        return MASK if value == MASK else view(default)
 
 
 def _split(value: Any, separator: str | None = None, limit: int = -1) -> Any:
@@ -202,9 +206,9 @@ _PLAIN: dict[str, Callable[..., Any]] = {
     "center": lambda value, width=80: _text(value).center(min(width, 1000)),
     "d": _default,
     "default": _default,
-    "float": _converter(float),
+    "float": _float,
     "forceescape": lambda value: minijinja.safe(html.escape(_text(value))),
-    "int": _converter(lambda value: int(_decimal(value))),
+    "int": _int,
     "nl2br": _nl2br,
     "split": _split,
     "truncate": _truncate,

@@ -60,7 +60,8 @@ def _frame(locale: str, sender: str) -> tuple[str, str, str]:
         '<tr><td class="brand" style="padding:0 4px 14px;font-weight:700;color:#14171f">'
         f"{escape(sender)}</td></tr>\n"
         '<tr><td class="card" style="padding:32px;background:#fff;color:#363c49;border:1px solid #e2e5ea;'
-        'border-radius:12px">\n<h1 style="margin:0;font-size:22px;line-height:1.3;color:#14171f">',
+        'border-radius:12px">\n<h1 style="margin:0;font-size:22px;line-height:1.3;color:#14171f;'
+        'word-break:auto-phrase">',
     )
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import chain, islice
 
 from notifications.catalog.context import Reader
 from notifications.catalog.filters import FILTERS
@@ -15,7 +16,7 @@ MAX_TAG_LENGTH = 2000
 MAX_STATEMENTS = 1000
 MAX_FAULTS = 10
 
-_STRING = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'"""
+_STRING = r""""(?:[^"\\]|\\.?)*+(?:"|\Z)|'(?:[^'\\]|\\.?)*+(?:'|\Z)"""  # Or unclosed: never scanned twice.
 _TAG = re.compile(
     r"\{#.*?(?:#\}|\Z)|\{%[-+]?\s*raw\s*[-+]?%\}.*?(?:\{%[-+]?\s*endraw|\Z)"
     rf"|\{{(?P<opener>[{{%])(?P<code>(?:{_STRING}|(?![}}%]\}}).)*+)",
@@ -33,9 +34,14 @@ _ALIAS = re.compile(
 )
 _BINDING = re.compile(r"[-+]?\s*(?:for\s(.*?)\sin\b|set\s([^=]*)|(?:with|macro|call)\b(.*))", re.DOTALL)
 _ALLOWS_MISSING = re.compile(r"\b(?:if|elif|or|default|d)\b")
-_REPEATED_LIST = re.compile(r"(?<![\w\])])\[[^\[\]]*\]\s*\*|\*\s*\[")
+_REFUSED_CODE = (
+    # The engine charges no fuel for this.
+    (re.compile(r"(?<![\w\])])\[[^\[\]]*\]\s*\*|\*\s*\["), "A list cannot be multiplied."),
+    (re.compile(r"[\xa0\u3000“”„‘’]"), "This tag has a no-break space or a curly quote. Use plain ones."),
+)
 _UNQUOTED_ATTRIBUTE = re.compile(r"\s[\w-]{1,40}=\{\{")
-_FUNCTIONS = {"range", "dict", "cycler", "joiner", "caller", "loop"}
+_BLOCK = re.compile(r"[-+]?\s*(?P<end>end)?(?:for|with|macro|call)\b")
+_BUILT_IN = {"range", "dict", "cycler", "joiner", "caller", "loop", "in", "if", "else", "and", "or", "not"}
 _COMMON_FILTERS = (
     "capitalize escape first format join last length lower replace round safe sort title trim upper"
 )
@@ -44,31 +50,30 @@ _COMMON_FILTERS = (
 def template_faults(template: Template, data: Outline, actor: Outline) -> Iterator[RenderError]:
     tags = [tag for tag in _TAG.finditer(template.source) if tag["opener"]]
     try:
-        _check_size(template, tags)
+        _check_tags(template, tags)
         undeclared = template.compile().undeclared_variables_in_template("source")
     except RenderError as error:
         yield error
         return
+    names = _Scope(_context(template, data, actor), undeclared).faults(tags)
     seen = set()
-    for offset, problem in (
-        *_markup(template, tags),
-        *_names(tags, _context(template, data, actor), undeclared),
-    ):
+    for offset, problem in islice(chain(_markup(template, tags), names), MAX_FAULTS):
         if problem not in seen:
             seen.add(problem)
             yield RenderError(template.key, template.line_at(offset), problem)
 
 
-def _check_size(template: Template, tags: list[re.Match[str]]) -> None:
+def _check_tags(template: Template, tags: list[re.Match[str]]) -> None:
     if sum(tag["opener"] == "%" for tag in tags) > MAX_STATEMENTS:
         raise RenderError(template.key, 1, f"At most {MAX_STATEMENTS:,} statements are allowed.")
     for tag in tags:
-        line = tag.start()
         if len(tag["code"]) > MAX_TAG_LENGTH:
             problem = f"This tag is not closed within {MAX_TAG_LENGTH:,} characters."
-            raise RenderError(template.key, template.line_at(line), problem)
-        if _REPEATED_LIST.search(re.sub(_STRING, "''", tag["code"])):  # The engine charges no fuel for it.
-            raise RenderError(template.key, template.line_at(line), "A list cannot be multiplied.")
+            raise RenderError(template.key, template.line_at(tag.start()), problem)
+        code = re.sub(_STRING, "''", tag["code"], flags=re.DOTALL)
+        for pattern, problem in _REFUSED_CODE:
+            if pattern.search(code):
+                raise RenderError(template.key, template.line_at(tag.start()), problem)
 
 
 def _context(template: Template, data: Outline, actor: Outline) -> dict[str, Outline]:
@@ -94,42 +99,54 @@ def _markup(template: Template, tags: list[re.Match[str]]) -> Iterator[tuple[int
             yield tag.start(), "A template cannot include, import or extend another."
 
 
-def _names(
-    tags: list[re.Match[str]], context: dict[str, Outline], undeclared: set[str]
-) -> Iterator[tuple[int, str]]:
-    known = dict(context)
-    bound: set[str] = set()
-    judged: set[tuple[str, ...]] = set()
-    faults = 0
-    for tag in tags:
-        for token in _TOKEN.finditer(tag["code"]):
-            if token["verb"]:
-                problem = _unknown_applied("filter" if token["verb"] == "|" else "test", token["applied"])
-            elif not (root := token["root"]):
-                continue
-            elif root in known:
-                steps = _steps(token["steps"])[: -1 if token["call"] else None]
-                # A field that a template tests or gives a default is optional from there on.
-                is_new = (root, *steps) not in judged
-                judged.add((root, *steps))
-                is_optional = bool(_ALLOWS_MISSING.search(tag["code"])) or any(
-                    (root, *steps[:length]) in judged for length in range(1, len(steps))
-                )
-                problem = known[root].misspelling(steps, root, is_optional=is_optional) if is_new else None
-            elif root in undeclared and root not in bound | _FUNCTIONS | _bindings(tag):
-                problem = f"'{root}' is not defined.{_suggestion(root, known)}"
-            else:
-                continue
-            if problem:
-                yield tag.start("code") + token.start(), problem
-                if (faults := faults + 1) == MAX_FAULTS:
-                    return
-        if names := _bindings(tag):
-            bound |= names
-            known = {name: outline for name, outline in known.items() if name not in names} | _alias(
-                tag, known
+class _Scope:
+    """Follows a template from tag to tag, knowing which names stand for what."""
+
+    def __init__(self, context: dict[str, Outline], undeclared: set[str]) -> None:
+        self._known = context
+        self._outer: list[dict[str, Outline]] = []
+        self._undeclared = undeclared
+        self._bound = set(_BUILT_IN)
+        self._judged: set[tuple[str, ...]] = set()
+
+    def faults(self, tags: list[re.Match[str]]) -> Iterator[tuple[int, str]]:
+        for tag in tags:
+            names = _bindings(tag)
+            self._bound |= names
+            for token in _TOKEN.finditer(tag["code"]):
+                if problem := self._problem(token):
+                    yield tag.start("code") + token.start(), problem
+            self._pass(tag, names)
+
+    def _problem(self, token: re.Match[str]) -> str | None:
+        root = token["root"]
+        if token["verb"]:
+            return _unknown_applied("filter" if token["verb"] == "|" else "test", token["applied"])
+        if root in self._known:
+            steps = _steps(token["steps"])[: -1 if token["call"] else None]
+            if (root, *steps) in self._judged:
+                return None
+            # A field that a template tests or gives a default is optional from there on.
+            self._judged.add((root, *steps))
+            is_optional = bool(_ALLOWS_MISSING.search(token.string)) or any(
+                (root, *steps[:length]) in self._judged for length in range(1, len(steps))
             )
-            judged = {path for path in judged if path[0] not in names}
+            return self._known[root].misspelling(steps, root, is_optional=is_optional)
+        is_sliced = token.string.startswith("[", token.end())  # The engine's list leaves these out.
+        if root and root not in self._bound and (root in self._undeclared or is_sliced):
+            return f"'{root}' is not defined.{_suggestion(root, self._known)}"
+        return None
+
+    def _pass(self, tag: re.Match[str], names: set[str]) -> None:
+        if block := tag["opener"] == "%" and _BLOCK.match(tag["code"]):
+            if block["end"]:
+                self._known = self._outer.pop() if self._outer else self._known
+            else:
+                self._outer.append(self._known)
+        if names:
+            kept = {name: outline for name, outline in self._known.items() if name not in names}
+            self._known = kept | _alias(tag, self._known)
+            self._judged = {path for path in self._judged if path[0] not in names}
 
 
 def _steps(text: str) -> list[str]:

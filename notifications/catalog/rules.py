@@ -1,10 +1,11 @@
 """Combinations of keys that could not work, or would be silently ignored."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from notifications.catalog.kinds import Kind
-from notifications.catalog.outline import Outline
+from notifications.catalog.outline import Knowledge, Outline
 from notifications.catalog.spec import Bypass, ChannelSpec, TypeSpec
 from notifications.core.errors import Invalid
 from notifications.core.fields import canonical_locale
@@ -20,6 +21,7 @@ def rule_faults(kind: Kind, data: Outline) -> Iterator[Invalid]:
         *_order(kind.spec),
         *_secrets(kind.spec),
         *_data_fields(kind.spec, data),
+        *_unused_secrets(kind, data),
         *_content(kind),
     ):
         yield Invalid(problem, field=field)
@@ -93,6 +95,17 @@ def _data_fields(spec: TypeSpec, data: Outline) -> Iterator[tuple[str, str]]:
                 yield field, f"'{name}' is secret, so nothing can be grouped by it."
             elif problem := data.misspelling([name], "data"):
                 yield field, problem
+
+
+def _unused_secrets(kind: Kind, data: Outline) -> Iterator[tuple[str, str]]:
+    """A misspelt secret hides nothing. With no schema or example, the templates are the only clue."""
+    if data.fields or not kind.spec.secret:
+        return
+    used = {name for part in kind.wording.templates() for name in re.findall(r"\bdata\.(\w+)", part.source)}
+    printed = Outline.of(*used.difference(kind.spec.secret), knowledge=Knowledge.HINTS)
+    for position, name in enumerate(kind.spec.secret):
+        if name not in used and (problem := printed.misspelling([name], "data")):
+            yield f"secret[{position}]", problem
 
 
 def _content(kind: Kind) -> Iterator[tuple[str, str]]:

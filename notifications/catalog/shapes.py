@@ -6,6 +6,7 @@ from email.errors import HeaderParseError
 from email.policy import default as mail_policy
 from typing import Any
 
+from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from notifications.catalog.spec import Bypass
@@ -58,6 +59,7 @@ class DataFields(Distinct):
     child = Text(max_length=255)
 
 
+@extend_schema_field({"oneOf": [{"type": "array", "items": {"type": "string"}}, {"enum": ["*"]}]})
 class Exposed(DataFields):
     def to_internal_value(self, data: Any) -> Any:
         return "*" if data in ("*", ["*"]) else super().to_internal_value(data)

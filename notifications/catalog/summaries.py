@@ -137,7 +137,7 @@ def _names(entries: Sequence[Entry]) -> list[str]:
 
 
 def _who(names: list[str], is_complete: bool, locale: str) -> str:
-    """ "Ada, Bo and 12 others". From only some of the events, the number of people cannot be known."""
+    """Such as "Ada, Bo and 12 others". From only some of the events, the number cannot be known."""
     words = phrases(spoken(locale))
     if len(names) < 2 or (is_complete and len(names) <= 3):
         return listed(names, locale)

@@ -46,6 +46,9 @@ class Method(Items):
     def __call__(self, *arguments: Any) -> Any:
         return view(self._call(*arguments))
 
+    def __repr__(self) -> str:
+        return ""
+
 
 @Mapping.register
 class Record:

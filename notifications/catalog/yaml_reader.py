@@ -16,17 +16,17 @@ _TAG = "tag:yaml.org,2002:"
 _TEXT_TAGS = ("str", "timestamp", "value")
 _BLOCKS = ("|", ">")
 _QUOTE_IT = "Put quotes around the whole value."
+_ODD_SPACE = re.compile(r" *(?:[\w.-]+:)?[\xa0\u3000]")
 _ADVICE = (
     (r"^\s*\t", "Indent with spaces, not tabs."),
-    (r"^ *[\xa0\u3000]", "Indent with plain spaces; this line has a no-break or wide one."),
+    (r"^```", "Remove the Markdown fence."),
     (r"^\s*(?:- )?[\w.-]+:\s+(?:\{[{%]|[*@`%!&>|]\S|[^\s\"'{\[].*: )", _QUOTE_IT),
 )
 
 
 class Place(NamedTuple):
-    line: int
-    first_text_line: int
-    keeps_lines: bool = False  # A `|` block: line N of the text is line N of the block.
+    line: int  # Of the key.
+    value: Node | None = None
 
 
 class YamlFault(NamedTuple):
@@ -56,7 +56,18 @@ class YamlDocument:
         path = field or ""
         while path and path not in self.places:
             path = path[: max(path.rfind("."), path.rfind("["), 0)]
-        return self.places.get(path, Place(1, 1))
+        return self.places.get(path, Place(1))
+
+    def line_in_text(self, field: str, line: int, culprit: str) -> int:
+        """The file's line for a line of a text. Only a `|` block keeps its lines; elsewhere, look."""
+        place = self.place_of(field)
+        if not isinstance(node := place.value, ScalarNode):
+            return place.line
+        first: int = node.start_mark.line + (2 if node.style in _BLOCKS else 1)
+        if node.style == "|":
+            return first + line - 1
+        lines = enumerate(self._lines[first - 1 : node.end_mark.line + 1], first)
+        return next((number for number, text in lines if re.search(rf"\b{culprit}\b", text)), first)
 
     def _compose(self, text: str) -> Node:
         try:
@@ -75,6 +86,10 @@ class YamlDocument:
         return roots[0]
 
     def _syntax_error(self, error: Any) -> Unreadable:
+        # YAML takes such a space for text, and stumbles only on a later line.
+        for number, text in enumerate(self._lines[: error.problem_mark.line + 1], 1):
+            if _ODD_SPACE.match(text):
+                return Unreadable(number, "This line has a no-break or wide space. Use a plain one.")
         is_unclosed = error.context_mark and re.search("quoted scalar|flow|simple key", error.context or "")
         index = min((error.context_mark if is_unclosed else error.problem_mark).line, len(self._lines) - 1)
         advice = next((text for pattern, text in _ADVICE if re.match(pattern, self._lines[index][:500])), "")
@@ -95,9 +110,7 @@ class YamlDocument:
         ]
 
     def _entry(self, key: Node, node: Node, path: str, depth: int) -> Any:
-        style = node.style if isinstance(node, ScalarNode) else None
-        first_text_line = node.start_mark.line + (2 if style in _BLOCKS else 1)
-        self.places[path] = Place(key.start_mark.line + 1, first_text_line, style == "|")
+        self.places[path] = Place(key.start_mark.line + 1, node)
         return self._value(node, path, depth + 1)
 
     def _mapping(self, node: MappingNode, path: str, depth: int) -> Any:
