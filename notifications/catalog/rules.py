@@ -6,7 +6,7 @@ from typing import Any
 
 from notifications.catalog.kinds import Kind
 from notifications.catalog.outline import Knowledge, Outline
-from notifications.catalog.spec import Bypass, ChannelSpec, TypeSpec
+from notifications.catalog.spec import ChannelSpec, TypeSpec
 from notifications.core.errors import Invalid
 from notifications.core.fields import canonical_locale
 from notifications.core.vocabulary import Channel
@@ -36,11 +36,6 @@ def _channels(spec: TypeSpec) -> Iterator[tuple[str, str]]:
         place = f"channels.{channel.label}"
         if _digests(options) and channel not in DIGESTIBLE:
             yield f"{place}.throttle.overflow", "Only push, email and SMS have digests."
-        if options.throttle and Bypass.LIMITS in spec.bypass:
-            yield (
-                f"{place}.throttle",
-                "This type bypasses limits, as transactional types do by default. Set bypass without them.",
-            )
         if options.unless_seen and Channel.INBOX not in spec.channels:
             yield (
                 f"{place}.unless_seen",

@@ -92,7 +92,6 @@ def test_only_exposed_fields_are_shown(expose, shown):
         ({"channels": {"email": {"digest": {"every": "1h", "on": "monday"}}}}, "channels.email.digest.on"),
         ({"channels": {"email": {"from": "a@b.example\r\nBcc: c@d.example"}}}, "channels.email.from"),
         ({"channels": {"email": {"reply_to": "Acme"}}}, "channels.email.reply_to"),
-        ({"channels": {"sms": {"throttle": THROTTLE}}, "priority": "transactional"}, "channels.sms.throttle"),
         ({"channels": {"email": {}}, "order": ["email", "sms"]}, "order[1]"),
         ({"channels": {"email": HOURLY, "sms": {}}, "order": ["email", "sms"]}, "order[0]"),
         ({"order": ["email", "email"]}, "order"),
