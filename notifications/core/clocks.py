@@ -1,5 +1,6 @@
 """Arithmetic on people's local clocks, across midnight and clock changes. Pure."""
 
+from bisect import bisect_left
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
@@ -24,13 +25,12 @@ class Window:
         return Window(self.end, self.start)
 
     def next_exit(self, moment: datetime, zone: ZoneInfo) -> datetime:
-        """`moment` if it is outside the window, else the next time that the window ends."""
+        """The first time from `moment` on that is outside the window, which a clock change can bring on."""
         while self.contains(moment, zone):
-            today = moment.astimezone(zone).date()
-            ends = (
-                _instant(today + _DAY * days, self.end, zone, fold) for days in (0, 1, 2) for fold in (0, 1)
-            )
-            moment = min(end for end in ends if end > moment)
+            local = moment.astimezone(zone)
+            wait = (datetime.combine(local, self.end) - local.replace(tzinfo=None)) % _DAY
+            moment = moment.astimezone(UTC)
+            moment = _clock_change(moment, moment + wait, zone) or moment + wait
         return moment
 
 
@@ -43,6 +43,7 @@ class Schedule:
     weekday: int | None = None
 
     def next_after(self, moment: datetime, zone: ZoneInfo) -> datetime:
+        moment = moment.astimezone(UTC)  # In any other zone, Python adds to the wall clock.
         if self.at is None:
             return moment + self.period
         day = moment.astimezone(zone).date() - _DAY
@@ -51,6 +52,16 @@ class Schedule:
         return _instant(day, self.at, zone)
 
 
-def _instant(day: date, at: time, zone: ZoneInfo, fold: int = 0) -> datetime:
-    """With `fold` 0, a time that the clocks repeat is its first occurrence, and a skipped one comes late."""
-    return datetime.combine(day, at, zone).replace(fold=fold).astimezone(UTC)
+def _instant(day: date, at: time, zone: ZoneInfo) -> datetime:
+    """A time that the clocks repeat is its first occurrence, and one that they skip comes late."""
+    return datetime.combine(day, at, zone).astimezone(UTC)
+
+
+def _clock_change(start: datetime, end: datetime, zone: ZoneInfo) -> datetime | None:
+    """When the zone's offset changes, after `start` and up to `end`, which are at most a day apart."""
+    offset = start.astimezone(zone).utcoffset()
+    if end.astimezone(zone).utcoffset() == offset:
+        return None
+    seconds = range(int(start.timestamp()), int(end.timestamp()) + 1)
+    first = bisect_left(seconds, True, key=lambda at: datetime.fromtimestamp(at, zone).utcoffset() != offset)
+    return datetime.fromtimestamp(seconds[first], UTC)
