@@ -6,12 +6,14 @@ from contextlib import suppress as ignoring
 
 import idna
 from django.db import transaction
+from django.db.models import QuerySet
 
 from notifications.audit.actions import Actor, record_actions
+from notifications.audit.models import ActionEntry
 from notifications.core import sql
 from notifications.core.crypto import lasting_key
 from notifications.core.vocabulary import Channel
-from notifications.preferences.models import SuppressionReason
+from notifications.preferences.models import Suppression, SuppressionReason
 from notifications.recipients.addresses import e164
 
 ADDED, LIFTED = "suppression.added", "suppression.lifted"
@@ -69,6 +71,19 @@ def lift(
     hashes = _by_hash(tenant_id, channel, addresses)
     lifted = sql.fetch(_LIFT, [sql.array(hashes), sql.array([only] if only else SuppressionReason)])
     return _record(tenant_id, LIFTED, actor, channel, lifted)
+
+
+def entries_for(tenant_id: int, channel: Channel, address: str) -> QuerySet[Suppression]:
+    return Suppression.objects.filter(address_hash=address_hash(tenant_id, channel, address)).order_by("id")
+
+
+def address_history(tenant_id: int, channel: Channel, address: str) -> QuerySet[ActionEntry]:
+    """Each time that the address was listed or lifted, oldest first."""
+    return ActionEntry.objects.filter(
+        tenant_id=tenant_id,
+        action__in=(ADDED, LIFTED),
+        detail__address_hash=address_hash(tenant_id, channel, address).hex(),
+    ).order_by("id")
 
 
 def _folded(channel: Channel, address: str) -> str:

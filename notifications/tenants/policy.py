@@ -15,6 +15,7 @@ DEFAULTS: dict[str, Any] = {
     "postal_address": None,
     "locale": None,
     "timezone": "UTC",
+    "categories": {},
     "defaults": {},
     "rules": [],
     # Weighted messages per person and hour: 600 pushes, 300 emails or 100 texts.
@@ -66,6 +67,7 @@ class TenantPolicy:
     postal_address: str | None
     locale: str | None
     timezone: str
+    categories: Mapping[str, Mapping[str, Mapping[str, str]]]  # Key, "label" or "description", locale.
     defaults: Mapping[str, Any]
     rules: tuple[Rule, ...]
     hourly_cap: int
@@ -87,9 +89,14 @@ def read_policy(stored: dict[str, Any]) -> TenantPolicy:
         postal_address=document["postal_address"],
         locale=document["locale"],
         timezone=document["timezone"],
+        categories=document["categories"],
         defaults=document["defaults"],
         rules=tuple(
-            Rule(rule["category"], rule["when"], frozenset(map(Channel.from_label, rule.get("channels", ()))))
+            Rule(
+                rule["category"],
+                rule["when"],
+                frozenset(map(Channel.from_label, rule.get("channels", Channel.labels()))),
+            )
             for rule in document["rules"]
         ),
         hourly_cap=document["cap"]["limit"],

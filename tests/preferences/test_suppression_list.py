@@ -4,8 +4,17 @@ from notifications.audit.actions import SYSTEM
 from notifications.audit.models import ActionEntry
 from notifications.core.vocabulary import Channel
 from notifications.preferences import suppressions
+from notifications.preferences.models import Suppression
 from notifications.preferences.models import SuppressionReason as Reason
-from notifications.preferences.suppressions import address_hash, lift, suppress, suppressed_among
+from notifications.preferences.suppressions import (
+    address_hash,
+    address_history,
+    lift,
+    suppress,
+    suppressed_among,
+)
+from notifications.tenants.actions import issue_key
+from tests.api_client import Api
 from tests.factories import TenantFactory
 
 EMAIL, SMS = Channel.EMAIL, Channel.SMS
@@ -72,3 +81,66 @@ def test_a_batch_takes_no_query_per_address(tenant, django_assert_max_num_querie
 def test_the_hash_of_an_address_never_changes(monkeypatch):
     monkeypatch.setattr(suppressions, "lasting_key", lambda purpose: purpose.encode())
     assert address_hash(7, EMAIL, "bob@example.com").hex() == "f725daa257a1c91be6807b100e9277d8"
+
+
+def test_an_addresss_history_can_be_found_after_it_is_lifted(tenant):
+    suppress(tenant.id, SMS, [PHONE, "+12025550143"], Reason.STOP, SYSTEM)
+    lift(tenant.id, SMS, [PHONE], SYSTEM)
+    history = address_history(tenant.id, SMS, "+1 202 555 0142")
+    assert [(entry.action, entry.detail["reason"]) for entry in history] == [
+        ("suppression.added", "stop"),
+        ("suppression.lifted", "stop"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("path", "address"),
+    [("email/Sales/EU@Example.com", "sales/eu@example.com"), ("sms/+1 202 555 0142", PHONE)],
+)
+def test_an_address_is_put_read_and_deleted(api, other_api, path, address):
+    path = f"suppressions/{path}"
+    entry = api.put(path)
+    assert (entry["address"], entry["reasons"]) == (address, ["manual"])
+    other_api.get(path, status=404)
+    other_api.delete(path, status=204)
+    assert api.put(path) == api.get(path) == entry
+    for _ in range(2):
+        api.delete(path, status=204)
+    api.get(path, status=404)
+
+
+def test_one_reason_can_be_lifted_alone(api):
+    path = "suppressions/email/bob@example.com"
+    api.put(path, {"reason": "complaint"})
+    assert api.put(path)["reasons"] == ["complaint", "manual"]
+    api.delete(f"{path}?reason=manual")
+    assert api.get(path)["reasons"] == ["complaint"]
+
+
+def test_the_list_shows_each_address_once(api, other_api, tenant):
+    suppress(tenant.id, EMAIL, ["a@example.com"], Reason.BOUNCE, SYSTEM)
+    suppress(tenant.id, SMS, [PHONE], Reason.STOP, SYSTEM)
+    suppress(tenant.id, EMAIL, ["a@example.com"], Reason.MANUAL, SYSTEM)
+    email, sms = api.all("suppressions", limit=1)
+    assert (email["reasons"], sms["address"]) == (["bounce", "manual"], PHONE)
+    assert api.all("suppressions?reason=manual") == [email]
+    assert api.all("suppressions?channel=sms") == [sms]
+    assert other_api.all("suppressions") == []
+
+
+def test_an_erased_address_goes_on_matching(api):
+    api.put("suppressions/email/bob@example.com")
+    Suppression.objects.update(address=None)
+    assert api.get("suppressions/email/BOB@example.com")["address"] is None
+
+
+def test_a_bad_request_names_its_fault(api, tenant):
+    for path, body, field in [
+        ("push/token", None, "channel"),
+        ("email/nobody", None, "address"),
+        ("email/a%00b@example.com", None, "address"),
+        ("sms/5550142", None, "address"),
+        ("email/a@example.com", {"reason": "spite"}, "reason"),
+    ]:
+        assert api.put(f"suppressions/{path}", body, status=422)["field"] == field
+    Api(issue_key(tenant, ["read"])).delete("suppressions/email/a@example.com", status=403)

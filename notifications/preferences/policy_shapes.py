@@ -1,0 +1,142 @@
+"""The shape of a merge patch over a tenant's policy. It is here because the policy holds preferences."""
+
+import re
+from typing import Any
+
+import phonenumbers
+from rest_framework import serializers
+
+from notifications.catalog.shapes import MAX_LOCALES, Count, TypeKey, Word
+from notifications.core.fields import (
+    BoundedList,
+    Identifier,
+    JsonObject,
+    LocaleField,
+    Strict,
+    Text,
+    TimeZoneField,
+    refuse,
+)
+from notifications.core.vocabulary import Channel
+from notifications.preferences.shapes import (
+    MAX_CATEGORIES,
+    RESETTABLE,
+    DailyWindow,
+    Deduplicated,
+    Keyed,
+    PreferencesDocument,
+)
+from notifications.recipients.addresses import EmailAddress, PhoneNumber
+
+MAX_RULES = 100
+MAX_ALLOWED = 1000
+
+_COUNTRIES = len(phonenumbers.SUPPORTED_REGIONS)
+
+
+class Line(Text):
+    def to_internal_value(self, data: Any) -> str:
+        text = super().to_internal_value(data).strip()
+        if len(text.splitlines()) != 1:
+            refuse("Expected one line of text.")
+        return text
+
+
+class Money(Text):
+    """Kept as a string, so that no amount is rounded."""
+
+    def to_internal_value(self, data: Any) -> str:
+        text = str(data) if type(data) in (str, int, float) else ""
+        if not re.fullmatch(r"[0-9]{1,9}(\.[0-9]{1,6})?", text):
+            refuse('Expected an amount such as "12.50", not below 0 and with at most 6 decimal places.')
+        return text
+
+
+class Country(Text):
+    def to_internal_value(self, data: Any) -> str:
+        text = super().to_internal_value(data)[:50]
+        if text.upper() not in phonenumbers.SUPPORTED_REGIONS:
+            refuse(f"'{text}' is not a two-letter country code, such as US or GB.")
+        return text.upper()
+
+
+class AllowedAddress(Text):
+    _email, _phone = EmailAddress(), PhoneNumber()
+
+    def to_internal_value(self, data: Any) -> str:
+        text = super().to_internal_value(data).strip().lower()
+        try:
+            if text.startswith("@"):
+                return self._email.run_validation(f"x{text}")[1:]
+            return (self._email if "@" in text else self._phone).run_validation(text)
+        except serializers.ValidationError:
+            refuse("Expected an email address, a phone number with its country code, or @domain.")
+
+
+class Condition(JsonObject):
+    def to_internal_value(self, data: Any) -> dict[str, Any]:
+        for field, wanted in super().to_internal_value(data).items():
+            values = wanted if isinstance(wanted, list) else [wanted]
+            if any(isinstance(value, (dict, list)) for value in values):
+                refuse(f"'{field[:50]}' must be a string, number, true, false or null, or a list of these.")
+        return data
+
+
+def _whole_number(least: int, most: int, **options: Any) -> Count:
+    return Count(min_value=least, max_value=most, **RESETTABLE, **options)
+
+
+def _by_locale(max_length: int) -> Keyed:
+    text = Line(max_length=max_length, allow_null=True)
+    return Keyed(key=LocaleField(), child=text, max_keys=MAX_LOCALES, help_text="By locale.", **RESETTABLE)
+
+
+class DeclaredCategory(Strict):
+    label = _by_locale(100)  # type: ignore[assignment]
+    description = _by_locale(300)
+
+
+class CategoryRule(Strict):
+    category = Identifier()
+    when = Condition(max_bytes=4096, help_text="Fields of the person's `data`; a list means any of these.")
+    channels = Deduplicated(
+        child=Word(Channel.labels()), min_length=1, max_length=20, required=False, help_text="Default: all."
+    )
+
+
+class CapWeights(Strict):
+    push = _whole_number(0, 1000)
+    email = _whole_number(0, 1000)
+    sms = _whole_number(0, 1000)
+
+
+class Cap(Strict):
+    limit = _whole_number(1, 1_000_000_000, help_text="Weighted messages per person and hour.")
+    weights = CapWeights(**RESETTABLE)
+
+
+class SmsSettings(Strict):
+    window = DailyWindow(**RESETTABLE, help_text="When texts that are not transactional may be sent.")
+    countries = Deduplicated(
+        child=Country(), max_length=_COUNTRIES, **RESETTABLE, help_text="`null` for all."
+    )
+    daily_budget = Money(**RESETTABLE, help_text="Per UTC day.")
+    reserve_percent = _whole_number(0, 100, help_text="The share kept for transactional messages.")
+    segment_price = Money(**RESETTABLE)
+    country_prices = Keyed(key=Country(), child=Money(allow_null=True), max_keys=_COUNTRIES, **RESETTABLE)
+
+
+class PolicyDocument(Strict):
+    name = Line(max_length=100, **RESETTABLE, help_text="The brand shown in messages. Default: the slug.")
+    postal_address = Text(max_length=500, **RESETTABLE)
+    locale = LocaleField(**RESETTABLE, help_text="For people who have none.")
+    timezone = TimeZoneField(**RESETTABLE, help_text="For people who have none.")
+    categories = Keyed(
+        key=TypeKey(), child=DeclaredCategory(allow_null=True), max_keys=MAX_CATEGORIES, **RESETTABLE
+    )
+    defaults = PreferencesDocument(**RESETTABLE)
+    rules = BoundedList(child=CategoryRule(), max_length=MAX_RULES, **RESETTABLE)
+    cap = Cap(**RESETTABLE)
+    sms = SmsSettings(**RESETTABLE)
+    intake_rate = _whole_number(1, 10_000_000, help_text="Events a second.")
+    sandbox_allow = Deduplicated(child=AllowedAddress(), max_length=MAX_ALLOWED, **RESETTABLE)

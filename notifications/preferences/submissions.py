@@ -1,0 +1,62 @@
+"""What the page's forms do. Each changes one switch, so none can freeze a default or disturb another."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from notifications.core.errors import Conflict, Invalid
+from notifications.core.fields import parse
+from notifications.preferences.choices import email_switch, set_switch, unsubscribe
+from notifications.preferences.documents import DIGEST, QUIET_HOURS, Path
+from notifications.preferences.offers import Offer
+from notifications.preferences.shapes import DailyWindow
+from notifications.preferences.values import CADENCES
+from notifications.preferences.visits import Notice, Visit
+
+_WINDOW = DailyWindow()
+
+
+def submit(visit: Visit, form: Mapping[str, Any]) -> Notice:
+    if "undo" in form:
+        return _undo(visit, form["undo"])
+    if "unsubscribe" in form:
+        return Notice(
+            "saved", email_switch(visit.link.category), unsubscribe(visit.tenant, visit.link, visit.actor)
+        )
+    revision = form.get("revision", "")
+    if not (revision.isdecimal() and len(revision) < 10):
+        return Notice("not_offered")
+    offer, seen = Offer(visit), int(revision)
+    if form.get("digest") in CADENCES:
+        return _choose(visit, offer, DIGEST, form["digest"], seen)
+    if "start" in form:
+        try:
+            window = parse(_WINDOW, {end: form.get(end, "") for end in ("start", "end")})
+            return _choose(visit, offer, QUIET_HOURS, window, seen)
+        except Invalid:
+            return Notice("bad_times", QUIET_HOURS)
+    for switch in offer.switches():
+        if (position := form.get(switch.name)) in ("on", "off"):
+            return _set(visit, switch.path, switch.on_value if position == "on" else False, seen)
+    return Notice("not_offered")
+
+
+def _choose(visit: Visit, offer: Offer, path: Path, value: object, seen: int) -> Notice:
+    if offer.effective[path[0]] == value:  # Storing it would cut the person off from the tenant's default.
+        return Notice("unchanged", path)
+    return _set(visit, path, value, seen)
+
+
+def _undo(visit: Visit, signed: str) -> Notice:
+    done = visit.read_notice(signed)
+    if done is None or done.change is None:
+        return Notice("expired")
+    notice = _set(visit, done.path, done.change.before, done.change.revision)
+    return notice if notice.kind == "conflict" else Notice("undone", done.path)
+
+
+def _set(visit: Visit, path: Path, value: object, seen: int) -> Notice:
+    try:
+        change = set_switch(visit.tenant, visit.recipient.id, path, value, visit.actor, seen=seen)
+    except Conflict:
+        return Notice("conflict", path)
+    return Notice("saved" if change else "unchanged", path, change)

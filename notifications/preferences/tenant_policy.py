@@ -1,0 +1,73 @@
+"""Changing a tenant's policy, which `tenants.policy` reads."""
+
+import orjson
+from django.db import transaction
+
+from notifications.audit.actions import Actor, record_action
+from notifications.catalog import kinds
+from notifications.core.errors import Invalid
+from notifications.core.merge import merge_patch
+from notifications.preferences.documents import (
+    QUIET_HOURS,
+    SMS,
+    Document,
+    Path,
+    check_category,
+    check_window,
+    document_of,
+    switches,
+)
+from notifications.tenants.models import Tenant
+from notifications.tenants.policy import effective_document
+
+MAX_POLICY_BYTES = 512 * 1024  # Every process keeps a copy.
+
+
+@transaction.atomic
+def patch_policy(tenant_id: int, patch: Document, actor: Actor) -> Tenant:
+    """`patch` is as `PolicyDocument` returns it. Returns the tenant as it now is."""
+    tenant = Tenant.objects.select_for_update(no_key=True).get(id=tenant_id)
+    old = tenant.policy_document
+    new = _without_empty_objects(merge_patch(old, patch))
+    changed = sorted(key for key in old | new if _encoded(old.get(key)) != _encoded(new.get(key)))
+    if changed:
+        _check(tenant_id, old, new)
+        tenant.policy_document = new
+        tenant.policy_revision += 1
+        tenant.save(update_fields=["policy_document", "policy_revision"])
+        record_action(tenant_id, "policy.changed", actor, revision=tenant.policy_revision, settings=changed)
+    return tenant
+
+
+def _without_empty_objects(document: Document) -> Document:
+    declared: dict[Path, Document] = {
+        ("categories", category): {} for category in document.get("categories", ())
+    }
+    return document_of(declared | switches(document))  # A category needs no label to be declared.
+
+
+def _encoded(value: object) -> bytes:
+    return orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
+
+
+def _check(tenant_id: int, old: Document, new: Document) -> None:
+    if len(_encoded(new)) > MAX_POLICY_BYTES:
+        raise Invalid(f"A policy may hold at most {MAX_POLICY_BYTES // 1024} KB.", code="too_large")
+    check_window(effective_document(new)["sms"]["window"], "sms.window")
+    defaults = switches(new.get("defaults", {}))
+    if quiet := defaults.get(QUIET_HOURS):
+        check_window(quiet, "defaults.quiet_hours")
+    if defaults.get(SMS):
+        raise Invalid("Only a person can opt in to SMS; a default cannot.", field="defaults.channels.sms")
+    # A category that has gone since it was named must not block every other change.
+    known = {*kinds.categories(tenant_id), *new.get("categories", ()), *_named_categories(old).values()}
+    for field, category in _named_categories(new).items():
+        check_category(category, known, field)
+
+
+def _named_categories(document: Document) -> dict[str, str]:
+    """By the field that names them."""
+    defaults, rules = document.get("defaults", {}).get("categories", ()), document.get("rules", ())
+    return {f"defaults.categories.{category}": category for category in defaults} | {
+        f"rules[{position}].category": rule["category"] for position, rule in enumerate(rules)
+    }

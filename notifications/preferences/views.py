@@ -1,0 +1,154 @@
+"""The pages behind an unsubscribe link. It is the only credential, so they need no cookie or CSRF token."""
+
+import secrets
+from collections.abc import Callable
+from functools import wraps
+from http import HTTPStatus
+from typing import Any
+from urllib.parse import quote
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.shortcuts import render
+from django.utils import translation
+from django.utils.translation import gettext_lazy
+from django.views.decorators.csrf import csrf_exempt
+from django.views.decorators.http import require_http_methods, require_POST
+
+from notifications.audit.actions import Actor, ActorKind
+from notifications.catalog.locales import language
+from notifications.core.errors import NotFound
+from notifications.preferences.choices import email_switch, unsubscribe
+from notifications.preferences.documents import name_of, switches
+from notifications.preferences.links import read_token
+from notifications.preferences.offers import CADENCE_LABELS, Offer
+from notifications.preferences.submissions import submit
+from notifications.preferences.visits import Notice, Visit
+from notifications.recipients.models import Recipient
+
+_NOTICES = {
+    "saved": gettext_lazy("Saved."),
+    "undone": gettext_lazy("Change undone."),
+    "unchanged": gettext_lazy("This was already your setting."),
+    "conflict": gettext_lazy(
+        "This was changed elsewhere in the meantime, so we left it. Check it and try again."
+    ),
+    "expired": gettext_lazy("It is too late to undo that, but you can change it back in your preferences."),
+    "bad_times": gettext_lazy("Not saved. Enter two different times, such as 22:00 and 07:00."),
+    "not_offered": gettext_lazy("That setting is no longer available. Nothing was changed."),
+}
+_WENT_WELL = ("saved", "undone", "unchanged")
+
+_page_methods = require_http_methods(["GET", "HEAD", "POST"])
+
+
+def _by_link(view: Callable[[HttpRequest, Visit], HttpResponse]) -> Callable[..., HttpResponse]:
+    @csrf_exempt
+    @wraps(view)
+    def opened(request: HttpRequest, token: str) -> HttpResponse:
+        link = read_token(token)
+        if link is None:
+            return damaged(request)
+        try:
+            person = Recipient.objects.select_related("tenant").get(id=link.recipient_number, erased=False)
+            with translation.override(_language(request, person.locale, person.tenant.policy.locale)):
+                return view(request, Visit(token, link, person))
+        except (Recipient.DoesNotExist, NotFound):
+            return _dead_end(request, HTTPStatus.GONE)
+
+    return opened
+
+
+@csrf_exempt
+def damaged(request: HttpRequest) -> HttpResponse:
+    return _dead_end(request, HTTPStatus.NOT_FOUND)
+
+
+@_by_link
+@_page_methods
+def landing(request: HttpRequest, visit: Visit) -> HttpResponse:
+    if request.method == "POST":
+        # RFC 8058. The body is not read: however a mail program encodes it, the person wants out.
+        unsubscribe(visit.tenant, visit.link, Actor(ActorKind.ONE_CLICK, visit.recipient.id))
+    category = visit.link.category
+    context = {
+        "category": category and Offer(visit).label(category),
+        "unsubscribed": switches(visit.stored.document).get(email_switch(category)) is False,
+    }
+    return _page(request, "landing", _about(visit, _notice_in(request, visit)) | context)
+
+
+@_by_link
+@require_POST
+def confirm(request: HttpRequest, visit: Visit) -> HttpResponse:
+    """The forms of the landing page, whose own address belongs to one-click."""
+    return _see(f"../{visit.token}", visit, submit(visit, request.POST))
+
+
+@_by_link
+@_page_methods
+def preferences(request: HttpRequest, visit: Visit) -> HttpResponse:
+    if request.method == "POST":
+        return _see("preferences", visit, submit(visit, request.POST))
+    offer, notice = Offer(visit), _notice_in(request, visit)
+    shown = {"digest", *(switch.name for switch in offer.switches())}
+    context = {
+        "offer": offer,
+        "revision": visit.stored.revision,
+        "cadences": CADENCE_LABELS.items(),
+        "noticed": name_of(notice.path) if notice and name_of(notice.path) in shown else None,
+        # The person's own zone would tell a stranger where they live.
+        "zone": None if visit.recipient.timezone else visit.tenant.policy.timezone,
+    }
+    return _page(request, "preferences", _about(visit, notice) | context)
+
+
+def _see(page: str, visit: Visit, notice: Notice) -> HttpResponse:
+    """The fragment takes the browser's view and focus back to the control that was used."""
+    url = f"{page}?notice={visit.sign(notice)}#{quote(name_of(notice.path))}"
+    return _private(HttpResponseRedirect(url, status=HTTPStatus.SEE_OTHER))
+
+
+def _notice_in(request: HttpRequest, visit: Visit) -> Notice | None:
+    return visit.read_notice(request.GET.get("notice", ""))
+
+
+def _about(visit: Visit, notice: Notice | None) -> dict[str, Any]:
+    return {
+        "token": visit.token,
+        "brand": visit.tenant.policy.name or visit.tenant.slug,
+        "notice": notice
+        and {
+            "text": _NOTICES[notice.kind],
+            "went_well": notice.kind in _WENT_WELL,
+            "undo": notice.change and visit.sign(notice),
+        },
+    }
+
+
+def _language(request: HttpRequest, *locales: str | None) -> str:
+    wishes = (language(locale) for locale in locales if locale)
+    spoken = next((wish for wish in wishes if wish in dict(settings.LANGUAGES)), None)
+    return spoken or translation.get_language_from_request(request)
+
+
+def _dead_end(request: HttpRequest, status: HTTPStatus) -> HttpResponse:
+    with translation.override(_language(request)):
+        return _page(request, "dead_end", {"erased": status == HTTPStatus.GONE}, status)
+
+
+def _page(request: HttpRequest, name: str, context: dict[str, Any], status: int = 200) -> HttpResponse:
+    nonce = secrets.token_urlsafe(16)
+    response = render(request, f"preferences/{name}.html", context | {"nonce": nonce}, status=status)
+    response["Content-Security-Policy"] = (
+        f"default-src 'none'; style-src 'nonce-{nonce}'; img-src data:; form-action 'self'; "
+        "base-uri 'none'; frame-ancestors 'none'"
+    )
+    return _private(response)
+
+
+def _private(response: HttpResponse) -> HttpResponse:
+    response["Cache-Control"] = "no-store"
+    response["Referrer-Policy"] = "no-referrer"
+    response["X-Robots-Tag"] = "noindex, nofollow"
+    return response
