@@ -1,5 +1,6 @@
 import pytest
 from django.apps import apps
+from django.conf import settings
 from django.db import connection
 from hypothesis import settings as hypothesis_settings
 
@@ -7,7 +8,7 @@ from notifications.tenants.actions import issue_key
 from tests.api_client import Api
 from tests.factories import TenantFactory
 
-pytest_plugins = ["tests.services"]
+pytest_plugins = ["tests.services", "tests.pipeline"]
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
@@ -17,13 +18,14 @@ _KEPT = {"core", "contenttypes"}
 
 @pytest.fixture(scope="session")
 def _tables(django_db_setup):
+    settings.CELERY_BROKER_URL = settings.REDIS_URL  # Wake-ups go to the private Redis, where none listens.
     models = apps.get_models(include_auto_created=True)
     return [m._meta.db_table for m in models if m._meta.app_label not in _KEPT and m.__name__ != "Permission"]
 
 
 @pytest.fixture
 def db(django_db_blocker, _tables):
-    """Tests commit for real, as races and wake-ups need. Sequences run on, so caches keyed by id stay true."""
+    """Tests commit for real, as races need. Sequences run on, so caches keyed by id stay true."""
     with django_db_blocker.unblock():
         yield
         with connection.cursor() as cursor:

@@ -16,8 +16,10 @@ class TrailEntry(models.Model):
     at = models.DateTimeField()
     tenant = reference("tenants.Tenant")
     channel = models.SmallIntegerField()
+    previous = models.SmallIntegerField(help_text="The state that they left; 0 for new intents.")
     state = models.SmallIntegerField()
     reason = models.SmallIntegerField()
+    size = models.IntegerField()
     # Pairs by position. `events` is empty where the entry is about one event.
     events = ArrayField(models.BigIntegerField())
     recipients = ArrayField(models.BigIntegerField())

@@ -1,9 +1,9 @@
 """The trail of intent transitions: one row covers all that changed alike in a transaction."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from notifications.core import sql
 
@@ -20,14 +20,18 @@ class Step(NamedTuple):
 
 
 _APPEND = """
-INSERT INTO audit_trailentry (first_event, last_event, first_recipient, last_recipient, at, tenant_id, channel,
-                              state, reason, events, recipients, sequence)
-SELECT first_event, last_event, first_recipient, last_recipient, %s, tenant, channel, state, reason,
-       events::bigint[], recipients::bigint[], nextval('trail_sequence')
-FROM unnest(%s::bigint[], %s::bigint[], %s::bigint[], %s::bigint[], %s::int[], %s::smallint[], %s::smallint[],
-            %s::smallint[], %s::text[], %s::text[])
-  AS entry (first_event, last_event, first_recipient, last_recipient, tenant, channel, state, reason, events,
-            recipients)
+INSERT INTO audit_trailentry (sequence, at, first_event, last_event, first_recipient, last_recipient, size,
+                              channel, state, reason, tenant_id, previous, events, recipients)
+SELECT nextval('trail_sequence'), %s, e0, e1, r0, r1, size, channel, state, reason, tenant, previous,
+       events::bigint[], recipients::bigint[]
+FROM unnest(%s::bigint[], %s::bigint[], %s::bigint[], %s::bigint[], %s::int[], %s::smallint[],
+            %s::smallint[], %s::smallint[], %s::int[], %s::smallint[], %s::text[], %s::text[])
+  AS entry (e0, e1, r0, r1, size, channel, state, reason, tenant, previous, events, recipients)
+"""
+
+_COVERS_EVENT = f"""
+first_event BETWEEN (wanted.event >> {_BLOCK_BITS}) << {_BLOCK_BITS} AND wanted.event
+AND last_event >= wanted.event
 """
 
 _HISTORIES = f"""
@@ -35,9 +39,7 @@ SELECT wanted.*, entry.at, entry.state, entry.reason
 FROM unnest(%s::bigint[], %s::bigint[], %s::smallint[]) AS wanted (event, recipient, channel)
 CROSS JOIN LATERAL (
     SELECT sequence, at, state, reason FROM audit_trailentry
-    WHERE first_event BETWEEN (wanted.event >> {_BLOCK_BITS}) << {_BLOCK_BITS} AND wanted.event
-      AND last_event >= wanted.event
-      AND first_recipient <= wanted.recipient AND last_recipient >= wanted.recipient
+    WHERE {_COVERS_EVENT} AND first_recipient <= wanted.recipient AND last_recipient >= wanted.recipient
       AND channel = wanted.channel
       AND EXISTS (SELECT FROM unnest(array_positions(recipients, wanted.recipient)) AS place
                   WHERE coalesce(events[place], first_event) = wanted.event)
@@ -46,18 +48,26 @@ CROSS JOIN LATERAL (
 ORDER BY entry.sequence
 """
 
+_MOVES = f"""
+SELECT wanted.event, moves.* FROM unnest(%s::bigint[]) AS wanted (event) CROSS JOIN LATERAL (
+    SELECT channel, previous, state, sum(CASE WHEN first_event = last_event THEN size
+                                              ELSE cardinality(array_positions(events, wanted.event)) END)
+    FROM audit_trailentry WHERE {_COVERS_EVENT} GROUP BY channel, previous, state
+) AS moves
+"""
 
-def append(transitions: Iterable[Sequence[int]], at: datetime) -> None:
-    """Each transition starts (event, recipient, channel, state, reason, tenant)."""
-    groups: dict[tuple[int, ...], list[Sequence[int]]] = defaultdict(list)
+
+def append(transitions: Iterable[Sequence[Any]], at: datetime) -> None:
+    """Each transition starts (event, recipient, channel, state, reason, tenant, previous state)."""
+    groups: dict[tuple[Any, ...], list[Sequence[Any]]] = defaultdict(list)
     for row in transitions:
-        groups[row[0] >> _BLOCK_BITS, row[5], row[2], row[3], row[4]].append(row)
+        groups[row[0] >> _BLOCK_BITS, row[2:7]].append(row)
     entries = []
-    for (_, *codes), rows in groups.items():
+    for (_, codes), rows in groups.items():
         events, recipients = [row[0] for row in rows], [row[1] for row in rows]
         first, last = min(events), max(events)
         pairs = sql.array(events if first < last else ()), sql.array(recipients)
-        entries.append((first, last, min(recipients), max(recipients), *codes, *pairs))
+        entries.append((first, last, min(recipients), max(recipients), len(rows), *codes, *pairs))
     if entries:
         sql.execute(_APPEND, [at, *sql.columns(entries)])
 
@@ -67,3 +77,12 @@ def histories(keys: Sequence[IntentKey]) -> dict[IntentKey, list[Step]]:
     for event, recipient, channel, *step in sql.fetch(_HISTORIES, sql.columns(keys)) if keys else ():
         found[event, recipient, channel].append(Step(*step))
     return found
+
+
+def tallies(events: Collection[int]) -> Counter[tuple[int, int, int]]:
+    """Intents now, by (event, channel, state). Adding up the trail reads a row per batch, not per person."""
+    totals: Counter[tuple[int, int, int]] = Counter()
+    for event, channel, previous, state, size in sql.fetch(_MOVES, [sql.array(events)]) if events else ():
+        totals[event, channel, state] += size
+        totals[event, channel, previous] -= size
+    return +totals

@@ -1,4 +1,4 @@
-"""Lanes, and waking their workers. A wake-up only says "this lane has work"; the sweeper covers a lost one."""
+"""Lanes, and waking their workers. A wake-up says only "look"; the sweeper covers a lost one."""
 
 import threading
 from collections.abc import Iterable
@@ -12,28 +12,37 @@ from django.db import transaction
 from redis import Redis
 
 from notifications.core.hints import try_redis
-from notifications.core.vocabulary import Channel, Priority
+from notifications.core.vocabulary import Channel, Code, Priority
 
 _CLOCK_SKEW = timedelta(seconds=1)
 _COALESCE_SECONDS = 3  # How long a lost wake-up can hide later ones.
 
 
-class Lane(NamedTuple):
-    """A channel's deliveries of one priority or, without a channel, routing."""
+class Stage(Code):
+    """Work that comes before a channel's. The numbers leave room for channels."""
 
-    channel: Channel | None
+    ROUTING = 20
+    FAN_OUT = 21
+    DIGESTS = 22
+
+
+class Lane(NamedTuple):
+    work: Channel | Stage
     priority: Priority
 
     @property
     def code(self) -> int:
-        return (self.channel or 0) * 10 + self.priority
+        return self.work * 10 + self.priority
 
     @property
     def name(self) -> str:
-        return f"{self.channel.label if self.channel else 'routing'}.{self.priority.label}"
+        return f"{self.work.label}.{self.priority.label}"
 
 
-LANES = {lane.code: lane for lane in (Lane(c, p) for c in (None, *Channel) for p in Priority)}
+FAN_OUT = Lane(Stage.FAN_OUT, Priority.BULK)
+DIGESTS = Lane(Stage.DIGESTS, Priority.BULK)
+_BY_PRIORITY = [Lane(work, priority) for work in (Stage.ROUTING, *Channel) for priority in Priority]
+LANES = {lane.code: lane for lane in (*_BY_PRIORITY, FAN_OUT, DIGESTS)}
 
 _publisher = ThreadPoolExecutor(1, "wake")  # Off the caller's thread: a stalled Redis delays no request.
 _unpublished: set[Lane] = set()

@@ -5,13 +5,14 @@ from notifications.core.hints import try_redis
 # Grants what is there above the reserve. With `overdraw` it grants all or nothing and may go into debt, so
 # that a batch larger than the bucket still gets its turn.
 _TAKE = """
-local rate, wanted, reserve, overdraw = tonumber(ARGV[1]), tonumber(ARGV[2]), tonumber(ARGV[3]), ARGV[4] == '1'
+local rate, wanted, reserve = tonumber(ARGV[1]), tonumber(ARGV[2]), tonumber(ARGV[3])
 local clock = redis.call('TIME')
 local now, capacity = clock[1] + clock[2] / 1e6, math.max(rate, 1 + reserve)
 local state = redis.call('HMGET', KEYS[1], 'tokens', 'at')
-local tokens = math.min(capacity, (tonumber(state[1]) or capacity) + math.max(0, now - (state[2] or now)) * rate)
+local earned = math.max(0, now - (state[2] or now)) * rate
+local tokens = math.min(capacity, (tonumber(state[1]) or capacity) + earned)
 local granted = math.max(0, math.min(wanted, math.floor(tokens - reserve)))
-if overdraw and granted > 0 then granted = wanted end
+if ARGV[4] == '1' and granted > 0 then granted = wanted end
 tokens = tokens - granted
 redis.call('HSET', KEYS[1], 'tokens', tokens, 'at', string.format('%.6f', now))
 redis.call('EXPIRE', KEYS[1], math.ceil((capacity - tokens) / rate) + 1)

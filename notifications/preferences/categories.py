@@ -1,7 +1,17 @@
+from collections.abc import Sequence
+
 from notifications.catalog import kinds
+from notifications.preferences.documents import check_category
 from notifications.tenants.models import Tenant
 
 
 def known_categories(tenant: Tenant) -> set[str]:
     """Those of the current types, and those that the tenant's policy declares."""
     return {*kinds.categories(tenant.id), *tenant.policy.categories}
+
+
+def check_filter(tenant: Tenant, categories: Sequence[str] | None, field: str = "categories") -> None:
+    """A misspelt category in a device's or webhook's filter would silence it."""
+    known = known_categories(tenant) if categories else set()
+    for position, category in enumerate(categories or ()):
+        check_category(category, known, f"{field}[{position}]")

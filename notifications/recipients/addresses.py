@@ -1,6 +1,7 @@
 """Email addresses and phone numbers, in the one form in which they are stored."""
 
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import phonenumbers
 from django.core.exceptions import ValidationError
@@ -52,3 +53,11 @@ def country_of(phone: str) -> str:
     return phonenumbers.region_code_for_number(number) or phonenumbers.region_code_for_country_code(
         number.country_code or 0
     )
+
+
+def zone_of(phone: str) -> ZoneInfo | None:
+    """Where the number was issued, which is only a hint about where the person is."""
+    from phonenumbers import timezone  # Megabytes of tables that most processes never need.
+
+    name = timezone.time_zones_for_number(phonenumbers.parse(phone))[0]
+    return None if name == timezone.UNKNOWN_TIMEZONE else ZoneInfo(name)

@@ -1,8 +1,13 @@
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Lower, Now
 
+from notifications.core.crypto import unseal
 from notifications.core.models import reference
 
 
@@ -115,7 +120,7 @@ class Device(models.Model):
 
 
 class Endpoint(models.Model):
-    """A person's webhook."""
+    """A person's webhook or, under the recipient number 0, one of the tenant's callbacks."""
 
     tenant = reference("tenants.Tenant")
     recipient = reference("recipients.Recipient")
@@ -128,3 +133,17 @@ class Endpoint(models.Model):
 
     class Meta:
         indexes = [models.Index(fields=["recipient"], name="endpoints_by_person")]
+
+    @cached_property
+    def private(self) -> dict[str, Any]:
+        return unseal(self.sealed)
+
+    @property
+    def url(self) -> str:
+        return self.private["url"]
+
+    def secrets(self, now: datetime) -> tuple[str, ...]:
+        """The present signing secret, and the one before it while that still holds."""
+        private = self.private
+        overlapping = private.get("old_secret_until", 0) > now.timestamp()
+        return (private["secret"], private["old_secret"]) if overlapping else (private["secret"],)

@@ -19,6 +19,7 @@ from notifications.recipients.models import OtherAddress, Recipient
 FIELDS = ("name", "email", "phone", "locale", "timezone", "data")
 ADDRESS_FIELDS = {"email": Channel.EMAIL, "phone": Channel.SMS}
 
+Address = tuple[int, Channel, str]  # recipient, channel, address
 Patch = Mapping[str, Any]  # "id", and any of FIELDS
 
 _BY_EXTERNAL_ID = """
@@ -29,18 +30,19 @@ SELECT found.* FROM unnest(%s::text[]) AS wanted CROSS JOIN LATERAL (
 _NUMBERS = _BY_EXTERNAL_ID.format("", "LIMIT 1")
 _READ = _BY_EXTERNAL_ID.format(", " + ", ".join(FIELDS), "LIMIT 1")
 _LOCK = _BY_EXTERNAL_ID.format(", " + ", ".join(FIELDS), "FOR NO KEY UPDATE")
-_ROWS = "json_to_recordset(%s::json) AS new (id text, name text, email text, phone text, locale text, timezone text, data jsonb)"
-_CREATE = f"""
-INSERT INTO recipients_recipient (tenant_id, external_id, {", ".join(FIELDS)}) SELECT %s, new.* FROM {_ROWS}
-ON CONFLICT (tenant_id, external_id) DO NOTHING RETURNING external_id, id
+_INSERT = f"""
+INSERT INTO recipients_recipient (tenant_id, external_id, {", ".join(FIELDS)})
+SELECT %s, * FROM json_to_recordset(%s::json)
+  AS new (id text, name text, email text, phone text, locale text, timezone text, data jsonb)
+ON CONFLICT (tenant_id, external_id)
 """
-_UPDATE = f"""
-INSERT INTO recipients_recipient (tenant_id, external_id, {", ".join(FIELDS)}) SELECT %s, new.* FROM {_ROWS}
-ON CONFLICT (tenant_id, external_id) DO UPDATE SET {", ".join(f"{field} = excluded.{field}" for field in FIELDS)}
-"""
+_CREATE = f"{_INSERT} DO NOTHING RETURNING external_id, id"
+_UPDATE = f"{_INSERT} DO UPDATE SET " + ", ".join(f"{field} = excluded.{field}" for field in FIELDS)
 _REMEMBER = """
 INSERT INTO recipients_otheraddress (recipient_id, channel, address)
-SELECT * FROM unnest(%s::bigint[], %s::smallint[], %s::text[]) ON CONFLICT DO NOTHING
+SELECT * FROM unnest(%s::bigint[], %s::smallint[], %s::text[]) AS new (recipient, channel, address)
+WHERE NOT (SELECT erased FROM recipients_recipient WHERE id = new.recipient FOR KEY SHARE)
+ON CONFLICT DO NOTHING
 """
 
 
@@ -71,9 +73,13 @@ def save_recipients(tenant_id: int, patches: Iterable[Patch], *, revive: bool = 
     return numbers
 
 
-def remember_addresses(addresses: Collection[tuple[int, Channel, str]]) -> None:
-    if addresses:
-        sql.execute(_REMEMBER, sql.columns(sorted(addresses)))
+def remember_addresses(addresses: Collection[Address]) -> dict[Address, int]:
+    """Keeps addresses beside the stored ones, and returns their numbers. An erased person gets none."""
+    if not addresses:
+        return {}
+    sql.execute(_REMEMBER, sql.columns(sorted(addresses)))
+    known = OtherAddress.objects.filter(recipient_id__in={recipient for recipient, _, _ in addresses})
+    return {(row.recipient_id, Channel(row.channel), row.address): row.id for row in known}
 
 
 def tombstone_id(tenant_id: int, external_id: str) -> str:
@@ -101,6 +107,12 @@ def find_by_address(tenant_id: int, address: str) -> QuerySet[Recipient]:
     return Recipient.objects.filter(tenant_id=tenant_id, id__in=numbers)
 
 
+def find_people(tenant_id: int, text: str) -> list[Recipient]:
+    """By id, email address or phone number."""
+    by_id = Recipient.objects.filter(tenant_id=tenant_id, external_id=text.strip(), erased=False)
+    return list(dict.fromkeys([*by_id, *find_by_address(tenant_id, text).order_by("id")[:20]]))
+
+
 def _erased(tenant_id: int, external_ids: Iterable[str]) -> dict[str, int]:
     people = {tombstone_id(tenant_id, person): person for person in external_ids}
     return {people[tombstone]: number for tombstone, number in numbers_of(tenant_id, people).items()}
@@ -112,7 +124,7 @@ def _create(tenant_id: int, people: Mapping[str, list[Patch]]) -> dict[str, int]
 
 
 def _update(tenant_id: int, people: Mapping[str, list[Patch]]) -> None:
-    # Only rows that will change are locked, so a password reset never waits behind a batch that repeats itself.
+    # Only rows that will change are locked, so a password reset never waits behind a repeated batch.
     differing = [person for person, *_ in _changes(_READ, tenant_id, people)]
     changes = _changes(_LOCK, tenant_id, {person: people[person] for person in sorted(differing)})
     if not changes:

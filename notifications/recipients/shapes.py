@@ -1,4 +1,17 @@
-from notifications.core.fields import Identifier, JsonObject, LocaleField, Strict, Text, TimeZoneField
+import re
+from typing import Any
+
+from rest_framework import serializers
+
+from notifications.core.fields import (
+    BoundedList,
+    Identifier,
+    JsonObject,
+    LocaleField,
+    Strict,
+    Text,
+    TimeZoneField,
+)
 from notifications.recipients.addresses import EmailAddress, PhoneNumber
 
 MAX_DATA_BYTES = 16 * 1024  # A fan-out chunk holds thousands of these at once.
@@ -17,3 +30,27 @@ class RecipientFields(Strict):
 
 class RecipientRow(RecipientFields):
     id = Identifier()
+
+
+def top_topics_field(**options: Any) -> BoundedList:
+    return BoundedList(child=Identifier(), max_length=200, **options)
+
+
+def categories_field() -> BoundedList:
+    text = "Only these categories; null for all. A filter can only narrow what preferences allow."
+    return BoundedList(child=Identifier(), max_length=200, required=False, allow_null=True, help_text=text)
+
+
+class DeviceFilter(Strict):
+    categories = categories_field()
+
+
+class NewDevice(DeviceFilter):
+    platform = serializers.ChoiceField(["apns", "fcm"])
+    token = Text(max_length=4096)
+    app = Identifier(required=False, allow_null=True, help_text="Its bundle id or package name.")
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if not re.fullmatch(r"[!-~]+", attrs["token"]):
+            raise serializers.ValidationError({"token": ["A push token is ASCII without spaces."]})
+        return attrs

@@ -100,8 +100,13 @@ class Migration(migrations.Migration):
                 ("last_recipient", models.BigIntegerField()),
                 ("at", models.DateTimeField()),
                 ("channel", models.SmallIntegerField()),
+                (
+                    "previous",
+                    models.SmallIntegerField(help_text="The state that they left; 0 for new intents."),
+                ),
                 ("state", models.SmallIntegerField()),
                 ("reason", models.SmallIntegerField()),
+                ("size", models.IntegerField()),
                 (
                     "events",
                     django.contrib.postgres.fields.ArrayField(base_field=models.BigIntegerField(), size=None),

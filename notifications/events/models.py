@@ -1,0 +1,117 @@
+from django.db import models
+from django.db.models import Q
+
+from notifications.core.models import reference
+from notifications.core.vocabulary import Code
+
+
+class Origin(Code):
+    PRODUCT = 1
+    DIGEST = 2
+    CALLBACK = 3
+
+
+class Status(Code):
+    ACCEPTED = 1  # Shown as `routing` while it has a routing job, then as `routed`.
+    SCHEDULED = 2
+    CANCELLED = 3
+    REJECTED = 4
+
+
+class EventReason(models.TextChoices):
+    """Why an event told nobody."""
+
+    SEED_ONLY = "seed_only", "It was sent as seed_only, or repeats the dedupe_key of one that was."
+    BURST_LIMIT = "burst_limit", "Its type's burst limit had been reached."
+    NO_RECIPIENTS = (
+        "no_recipients",
+        "Its audience was empty: nobody was named, subscribed or left after exclusions.",
+    )
+    NO_CHANNELS = "no_channels", "Its type has no channels, so it is only recorded."
+    ROUTING_ERROR = "routing_error", "Routing it failed repeatedly; the worker's log has the cause."
+
+
+class EventKey(models.Model):
+    """Makes an id unique, which a partitioned table cannot."""
+
+    pk = models.CompositePrimaryKey("tenant", "external_id")
+    created_at = models.DateTimeField()
+    event = models.BigIntegerField(null=True, help_text="Null if the id was cancelled before it arrived.")
+    fingerprint = models.BigIntegerField(null=True, help_text="A keyed hash of the JSON that was sent.")
+    tenant = reference("tenants.Tenant")
+    external_id = models.CharField(max_length=255, db_collation="C")
+
+
+class Event(models.Model):
+    """A fact. Only `status`, `reason` and `large` change, and a scheduled one is renumbered when it falls due."""
+
+    id = models.BigIntegerField("number", primary_key=True)
+    received_at = models.DateTimeField()
+    occurred_at = models.DateTimeField()
+    send_at = models.DateTimeField(null=True)
+    expires_at = models.DateTimeField(null=True)
+    tenant = reference("tenants.Tenant")
+    type = reference("catalog.NotificationType")
+    version = reference("catalog.TypeVersion")
+    origin = models.SmallIntegerField()
+    status = models.SmallIntegerField()
+    large = models.BooleanField(db_default=False, help_text="Its audience put it in the bulk lane.")
+    reason = models.CharField(max_length=30, blank=True, choices=EventReason)
+    external_id = models.CharField("id", max_length=255, db_collation="C")
+    correlation_id = models.CharField(max_length=255, db_collation="C", null=True)
+    payload = models.BinaryField(help_text="Sealed: what rendering and the policy need.")
+    audience = models.BinaryField(null=True, help_text="Sealed: what only routing needs.")
+    attachments = models.BinaryField(null=True, help_text="Sealed.")
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["tenant", "id"], condition=Q(origin=1), name="events_listed"),
+            models.Index(fields=["type", "id"], condition=Q(origin=1), name="events_by_type"),
+            models.Index(
+                fields=["correlation_id"],
+                condition=Q(correlation_id__isnull=False),
+                name="events_by_correlation",
+            ),
+            models.Index(
+                fields=["tenant", "status", "id"], condition=Q(status__gt=1), name="events_set_aside"
+            ),
+            models.Index(fields=["send_at"], condition=Q(status=2), name="events_scheduled"),
+        ]
+
+    def __str__(self) -> str:
+        return self.external_id
+
+
+class EventSecret(models.Model):
+    """An event's `secret` fields, kept apart so that they can be purged."""
+
+    event = models.BigIntegerField(primary_key=True)
+    keep_until = models.DateTimeField(help_text="And for as long as the event has live work.")
+    sealed = models.BinaryField()
+
+
+class Seed(models.Model):
+    """A keyed hash of a type and a dedupe key that must never notify."""
+
+    key = models.UUIDField(primary_key=True)
+
+
+class RoutingJob(models.Model):
+    """An event to route or, with a cursor, one stretch of a large audience."""
+
+    event = models.BigIntegerField()
+    due_at = models.DateTimeField()
+    tenant = reference("tenants.Tenant")
+    size = models.IntegerField(help_text="A guess at its recipients, to fill a batch by.")
+    lane = models.SmallIntegerField()
+    failures = models.SmallIntegerField(db_default=0)
+    cursor = models.BigIntegerField(null=True, help_text="The last recipient number that is done.")
+    ceiling = models.BigIntegerField(null=True)
+    span = models.BigIntegerField(null=True, help_text="Of all the event's stretches at the start.")
+    started_at = models.DateTimeField(null=True, help_text="Later subscribers are left out.")
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["lane", "tenant", "due_at"], name="jobs_to_claim"),
+            models.Index(fields=["event"], name="jobs_by_event"),
+        ]

@@ -1,0 +1,113 @@
+"""Loading stored events, decrypted, in batches."""
+
+import base64
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime
+from functools import lru_cache
+from typing import Any
+
+from django.db.models import Q, QuerySet
+
+from notifications.catalog.context import Fact
+from notifications.catalog.kinds import Kind, kinds_by_id
+from notifications.core import sql
+from notifications.core.crypto import unseal
+from notifications.core.errors import NotFound
+from notifications.events.audience import BY_NAME, Audience, Source
+from notifications.events.models import Event, EventKey, EventSecret, Origin
+from notifications.events.storing import internal_ids
+
+_EVENTS = """
+SELECT id, tenant_id, external_id, correlation_id, origin, status, reason, large,
+       coalesce(send_at, received_at), occurred_at, expires_at, attachments IS NOT NULL,
+       version_id, payload, {audience}
+FROM events_event WHERE id = ANY(%s::bigint[])
+"""
+_NAMED_ONLY = (BY_NAME,)
+
+
+@dataclass(slots=True)
+class StoredEvent:
+    number: int
+    tenant_id: int
+    id: str
+    correlation_id: str | None
+    origin: int
+    status: int
+    reason: str
+    large: bool
+    started_at: datetime
+    occurred_at: datetime
+    expires_at: datetime | None
+    has_attachments: bool
+    kind: Kind
+    data: dict[str, Any]  # Without its secret fields.
+    actor: dict[str, Any] | None
+    dedupe_key: str | None
+    has_secrets: bool
+    sources: tuple[Source, ...]
+    audience: Audience | None
+
+    def fact(self, secrets: dict[str, Any] | None = None) -> Fact:
+        data = self.data | secrets if secrets else self.data
+        return Fact(self.id, self.occurred_at, self.expires_at, self.actor, data)
+
+
+def load_events(numbers: Collection[int], *, audience: bool = False) -> dict[int, StoredEvent]:
+    if not numbers:
+        return {}
+    rows = sql.fetch(_EVENTS.format(audience="audience" if audience else "NULL"), [sql.array(numbers)])
+    kinds = kinds_by_id({row[-3] for row in rows})
+    events = {}
+    for *columns, version, sealed_payload, sealed_audience in rows:
+        payload = unseal(sealed_payload)
+        events[columns[0]] = StoredEvent(
+            *columns,  # type: ignore[call-arg]
+            kinds[version],
+            payload["data"],
+            payload.get("actor"),
+            payload.get("dedupe_key"),
+            "has_secrets" in payload,
+            tuple(Source(*source) for source in payload["sources"]) if "sources" in payload else _NAMED_ONLY,
+            sealed_audience and Audience.from_stored(unseal(sealed_audience)),
+        )
+    return events
+
+
+def load_secrets(numbers: Collection[int]) -> dict[int, dict[str, Any]]:
+    rows = EventSecret.objects.filter(event__in=numbers).values_list("event", "sealed") if numbers else ()
+    return {event: unseal(sealed) for event, sealed in rows}
+
+
+@lru_cache(maxsize=2)  # A large send asks for the same ones in every batch.
+def load_attachments(number: int) -> tuple[tuple[str, str, bytes], ...]:
+    sealed = Event.objects.values_list("attachments", flat=True).get(id=number)
+    return tuple(
+        (file["filename"], file["content_type"], base64.b64decode(file["content_base64"]))
+        for file in (unseal(sealed) if sealed else ())
+    )
+
+
+def get_event(tenant_id: int, external_id: str) -> Event:
+    """By the id that the producer gave it, or that we gave a digest."""
+    key = EventKey.objects.filter(tenant_id=tenant_id, external_id=external_id)
+    number = key.values_list("event", flat=True).first()
+    if number is None and external_id.partition(":")[0] in Origin.labels():
+        number, _ = internal_ids.decode(external_id.partition(":")[2]) or (None, None)
+    events = Event.objects.filter(tenant_id=tenant_id, external_id=external_id).defer(
+        "audience", "attachments"
+    )
+    event = events.filter(id=number).first() if number else None
+    if event is None and number and not key.filter(event=number).exists() and key.exists():
+        return get_event(tenant_id, external_id)  # It fell due, and was renumbered, between the two reads.
+    if event is None:
+        raise NotFound(f"There is no event '{external_id}'.")
+    return event
+
+
+def correlated(events: QuerySet[Event], tenant_id: int, correlation_id: str) -> QuerySet[Event]:
+    """An event that was given no correlation id has its own id as one."""
+    keys = EventKey.objects.filter(tenant_id=tenant_id, external_id=correlation_id)
+    own = Q(id__in=list(keys.values_list("event", flat=True)), correlation_id=None)
+    return events.filter(Q(correlation_id=correlation_id) | own)

@@ -1,0 +1,61 @@
+"""Events with a `send_at` wait as rows, and take a new number when they fall due."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from notifications.core import partitions, sql
+from notifications.events import jobs
+from notifications.events.audience import BY_NAME
+from notifications.events.models import Event, Status
+from notifications.events.reading import load_events
+
+BATCH = 500
+
+# The key is the lock, as it is for cancel: the event's own row is about to move.
+_LOCK_DUE = f"""
+SELECT key.event FROM (
+    SELECT id, tenant_id, external_id FROM events_event
+    WHERE status = {Status.SCHEDULED:d} AND send_at <= %s ORDER BY send_at, id LIMIT {BATCH}
+) AS due CROSS JOIN LATERAL (
+    SELECT event FROM events_eventkey
+    WHERE tenant_id = due.tenant_id AND external_id = due.external_id AND event = due.id
+    FOR UPDATE SKIP LOCKED
+) AS key
+"""
+_RENUMBER = """
+WITH change AS (SELECT * FROM unnest(%(old)s::bigint[], %(new)s::bigint[]) AS change (old, new)),
+secrets AS (UPDATE events_eventsecret SET event = new FROM change WHERE event = old),
+events AS (
+    UPDATE events_event SET id = new FROM change WHERE id = old AND id = ANY(%(old)s::bigint[])
+    RETURNING id, tenant_id, external_id
+)
+UPDATE events_eventkey AS key SET event = events.id FROM events
+WHERE key.tenant_id = events.tenant_id AND key.external_id = events.external_id
+"""
+
+
+def release_due(now: datetime) -> int:
+    """Hands one batch to routing, and returns its size."""
+    with sql.batch_transaction():
+        locked = [number for (number,) in sql.fetch(_LOCK_DUE, [now])]
+        events = [e for e in load_events(locked, audience=True).values() if e.status == Status.SCHEDULED]
+        if not events:
+            return 0
+        events.sort(key=lambda event: (event.started_at, event.number))
+        numbers = renumber([event.number for event in events])
+        Event.objects.filter(id__in=numbers).update(status=Status.ACCEPTED)
+        new_jobs = []
+        for number, event in zip(numbers, events, strict=True):
+            size = jobs.guess_size(
+                len(event.audience.people) if event.audience else 0, event.sources != (BY_NAME,)
+            )
+            new_jobs.append(jobs.NewJob(number, event.tenant_id, event.kind.spec.priority, size))
+        jobs.enqueue(new_jobs, now)
+    return len(events)
+
+
+def renumber(old: Sequence[int]) -> list[int]:
+    """Moves events that have no intents into the current partition. The caller has locked their keys."""
+    new = partitions.take_numbers(len(old))
+    sql.execute(_RENUMBER, {"old": sql.array(old), "new": sql.array(new)})
+    return new

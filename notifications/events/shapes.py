@@ -1,0 +1,133 @@
+"""An event as a producer writes it."""
+
+import base64
+import re
+from datetime import timedelta
+from typing import Any
+
+from django.conf import settings
+from rest_framework import serializers
+
+from notifications.core.fields import (
+    BoundedList,
+    Duration,
+    Flag,
+    Identifier,
+    JsonObject,
+    Moment,
+    Strict,
+    Text,
+    refuse,
+)
+from notifications.recipients.addresses import EmailAddress, PhoneNumber
+from notifications.recipients.shapes import RecipientRow
+
+MAX_TO = 10_000
+MAX_ATTACHMENT_BYTES = 10 * 1024 * 1024
+
+
+class Via(Strict):
+    email = EmailAddress(required=False)
+    phone = PhoneNumber(required=False)
+
+
+class NamedPerson(RecipientRow):
+    """Creates or updates the recipient."""
+
+    via = Via(required=False, help_text="Addresses for this event only.")
+    role = Identifier(required=False, help_text="For channels with `roles`.")
+
+
+class TopicAudience(Strict):
+    topic = Identifier()
+    category = Identifier(required=False, help_text="Why these people are told; they can switch it off.")
+    top_only = Flag(required=False, help_text="Only subscribers who have it among their top topics.")
+    engaged_with = BoundedList(child=Identifier(), min_length=1, max_length=100, required=False)
+    within = Duration(required=False, help_text="How lately they engaged; default 24h.")
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if "within" in attrs and "engaged_with" not in attrs:
+            refuse("`within` needs `engaged_with`.")
+        if attrs.get("within", timedelta()) > timedelta(days=settings.TIDINGS_ENGAGEMENT_DAYS):
+            refuse(
+                f"`within` is longer than the {settings.TIDINGS_ENGAGEMENT_DAYS}d that engagements are kept."
+            )
+        return attrs
+
+
+class Everyone(Strict):
+    everyone = Flag()
+    category = Identifier(required=False)
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        return attrs if attrs["everyone"] else refuse("`everyone` can only be true.")
+
+
+class Addressee(serializers.Field):
+    """An id, a person, a topic or everyone. Always parsed to an object."""
+
+    _id, _person, _topic, _everyone = Identifier(), NamedPerson(), TopicAudience(), Everyone()
+
+    def to_internal_value(self, data: Any) -> dict[str, Any]:
+        if not isinstance(data, dict):
+            return {"id": self._id.to_internal_value(data)}
+        shape = self._topic if "topic" in data else self._everyone if "everyone" in data else self._person
+        return shape.run_validation(data)
+
+
+class EventActor(JsonObject):
+    """Who did it: `id`, and whatever else templates show, such as `name`."""
+
+    _id = Identifier()
+
+    def to_internal_value(self, data: Any) -> dict[str, Any]:
+        actor = super().to_internal_value(data)
+        try:
+            return actor | {"id": self._id.run_validation(actor["id"])} if "id" in actor else actor
+        except serializers.ValidationError as error:
+            raise serializers.ValidationError({"id": error.detail}) from None
+
+
+class EventAttachment(Strict):
+    filename = Identifier()
+    content_type = Text(max_length=127)
+    content_base64 = Text()
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if not re.fullmatch(r"[\w.+-]+/[\w.+-]+", attrs["content_type"], re.ASCII):
+            raise serializers.ValidationError({"content_type": ["Expected a type such as application/pdf."]})
+        attrs["content_base64"] = "".join(attrs["content_base64"].split())  # `base64` wraps its lines.
+        try:
+            return attrs | {"size": len(base64.b64decode(attrs["content_base64"], validate=True))}
+        except ValueError:
+            raise serializers.ValidationError({"content_base64": ["This is not base64."]}) from None
+
+
+class NewEvent(Strict):
+    id = Identifier(required=False, help_text="Makes sending it again harmless.")
+    type = Identifier()
+    to = BoundedList(child=Addressee(), max_length=MAX_TO)
+    actor = EventActor(allow_nul=True, max_bytes=16 * 1024, required=False, allow_null=True)
+    data = JsonObject(allow_nul=True, required=False, allow_null=True)  # type: ignore[assignment]
+    occurred_at = Moment(required=False, allow_null=True)
+    send_at = Moment(required=False, allow_null=True)
+    expires_at = Moment(required=False, allow_null=True)
+    correlation_id = Text(max_length=255, required=False, allow_null=True, help_text="Default: the id.")
+    type_version = serializers.IntegerField(min_value=1, max_value=2**31 - 1, required=False, allow_null=True)
+    attachments = BoundedList(child=EventAttachment(), max_length=50, required=False)
+    dedupe_key = Identifier(required=False, allow_null=True, help_text="Once per person, type and key.")
+    seed_only = Flag(required=False, help_text="Tell nobody, now or later, of this type and dedupe_key.")
+
+    def get_fields(self) -> dict[str, serializers.Field]:
+        return super().get_fields() | {
+            "except": BoundedList(child=Identifier(), max_length=MAX_TO, required=False)
+        }
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if (
+            "attachments" in attrs
+            and sum(file["size"] for file in attrs["attachments"]) > MAX_ATTACHMENT_BYTES
+        ):
+            message = f"At most {MAX_ATTACHMENT_BYTES >> 20} MB are allowed together."
+            raise serializers.ValidationError({"attachments": [message]}, "too_large")
+        return attrs

@@ -1,0 +1,14 @@
+"""The public ids of devices and endpoints."""
+
+from notifications.core.ids import PublicIds
+
+_ids = PublicIds("destination")
+
+
+def destination_id(number: int) -> str:
+    return _ids.encode(number, 0)
+
+
+def destination_number(public_id: str) -> int:
+    """0, which no row has, for an id that is not ours."""
+    return (_ids.decode(public_id) or (0, 0))[0]
