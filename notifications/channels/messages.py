@@ -11,7 +11,7 @@ class Message:
     to: str  # An email address, an E.164 number, a device token or a URL.
     created_at: datetime
     expires_at: datetime | None = None
-    urgent: bool = False
+    urgent: bool = False  # Worth waking a device for: all but bulk work.
 
 
 class Attachment(NamedTuple):

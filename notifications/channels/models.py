@@ -1,0 +1,51 @@
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.db.models import Q
+
+
+class ProviderAccount(models.Model):
+    """Credentials for one provider, and its health as all workers see it.
+
+    Without a tenant it is a default from the environment, and its settings are not stored.
+    """
+
+    id = models.AutoField(primary_key=True)
+    tenant = models.ForeignKey("tenants.Tenant", models.CASCADE, null=True, related_name="accounts")
+    name = models.CharField(max_length=255)
+    adapter = models.CharField(max_length=50)
+    channel = models.SmallIntegerField()
+    sealed_settings = models.BinaryField(null=True)
+    fingerprint = models.BigIntegerField(help_text="A keyed hash of the settings.", editable=False)
+    weight = models.PositiveIntegerField(default=1, help_text="Its share of the traffic within its tier.")
+    tier = models.PositiveSmallIntegerField(default=1, help_text="A higher tier is used only on failover.")
+    rate_limit = models.FloatField(null=True, blank=True, help_text="Messages a second, over all workers.")
+    concurrency = models.PositiveSmallIntegerField(null=True, blank=True, help_text="Per process and lane.")
+    apps = ArrayField(models.TextField(), null=True, blank=True, help_text="For push: only these apps.")
+    created_at = models.DateTimeField(auto_now_add=True)
+    deleted_at = models.DateTimeField(null=True, editable=False, help_text="Kept, as attempts name it.")
+
+    paused = models.BooleanField(default=False, help_text="By an operator.")
+    failures = models.IntegerField(default=0, help_text="In a row.")
+    open_until = models.DateTimeField(null=True, help_text="The breaker is open; one call is tried then.")
+    bad_credentials = models.BooleanField(default=False)
+    last_error = models.CharField(max_length=100, blank=True)
+    proven_apps = ArrayField(models.TextField(), default=list, help_text="Reached with these settings.")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["tenant", "name"],
+                condition=Q(deleted_at=None),
+                nulls_distinct=False,
+                name="account_name_once",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def state(self) -> str:
+        if self.paused:
+            return "paused"
+        return "bad_credentials" if self.bad_credentials else "open" if self.open_until else "active"

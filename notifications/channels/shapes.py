@@ -1,0 +1,42 @@
+"""A provider account, as the API and TIDINGS_PROVIDERS take it."""
+
+from typing import Any
+
+from rest_framework import serializers
+
+from notifications.channels.registry import adapter_class
+from notifications.core.errors import Invalid, InvalidFields
+from notifications.core.fields import BoundedList, Identifier, JsonObject, Strict, Text, parse
+from notifications.core.vocabulary import Channel
+
+OPTIONS = ("weight", "tier", "rate_limit", "concurrency", "apps")
+
+
+class AccountChanges(Strict):
+    settings = JsonObject(required=False, max_bytes=32 * 1024, help_text="The adapter's own; see its page.")
+    weight = serializers.IntegerField(min_value=1, max_value=10_000, required=False)
+    tier = serializers.IntegerField(min_value=1, max_value=100, required=False, help_text="1 is tried first.")
+    rate_limit = serializers.FloatField(
+        min_value=0.01, max_value=1e6, required=False, allow_null=True, help_text="Messages a second."
+    )
+    concurrency = serializers.IntegerField(min_value=1, max_value=256, required=False, allow_null=True)
+    apps = BoundedList(child=Identifier(), max_length=50, min_length=1, required=False, allow_null=True)
+
+
+class NewAccount(AccountChanges):
+    id = Identifier()
+    adapter = Text(max_length=50)
+
+
+def check_settings(adapter: str, settings: dict[str, Any], apps: Any = None) -> dict[str, Any]:
+    """The settings as the adapter reads them."""
+    kind = adapter_class(adapter)
+    if apps and kind.channel is not Channel.PUSH:
+        raise Invalid("Only push accounts serve apps.", field="apps")
+    try:
+        return dict(parse(kind.settings_shape(), settings))
+    except InvalidFields as error:
+        faults = [
+            Invalid(f.detail, field=f"settings.{f.field}" if f.field else "settings") for f in error.faults
+        ]
+        raise InvalidFields([*faults]) from None

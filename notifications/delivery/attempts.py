@@ -1,0 +1,67 @@
+"""The record of calls: written before each is made, and completed after."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from notifications.channels.adapter import Outcome
+from notifications.core import sql
+from notifications.core.crypto import seal
+from notifications.delivery.calls import Call
+
+_KEY = {"event_id": "int8", "recipient_id": "int8", "channel": "int2", "destination": "int8"}
+_ATTEMPT = _KEY | {
+    "number": "int2",
+    "tenant_id": "int4",
+    "started_at": "timestamptz",
+    "account_id": "int4",
+    "cost": "int8",
+}
+_BODY = _KEY | {"attempt": "int2", "sealed": "bytea"}
+_UNPRINTABLE = re.compile(r"[^ -~]")
+
+# Never inserts; see `intents.transitions` for why it is an upsert. Only `unknown` can be overwritten.
+_FINISH = f"""
+INSERT INTO delivery_attempt AS attempt (tenant_id, started_at, event_id, recipient_id, channel, destination,
+                                         number, finished_at, outcome, code, provider_id)
+SELECT 0, 'epoch', * FROM unnest(%s::bigint[], %s::bigint[], %s::smallint[], %s::bigint[], %s::smallint[],
+                                 %s::timestamptz[], %s::smallint[], %s::text[], %s::text[])
+ON CONFLICT (event_id, recipient_id, channel, destination, number) DO UPDATE SET
+    finished_at = excluded.finished_at, outcome = excluded.outcome, code = excluded.code,
+    provider_id = coalesce(excluded.provider_id, attempt.provider_id)
+WHERE attempt.outcome IS NULL OR attempt.outcome = {Outcome.UNKNOWN:d}
+"""
+
+
+def begin(calls: Sequence[Call], bodies: Sequence[dict[str, Any]]) -> None:
+    keys = [_key(call) for call in calls]
+    attempts = [
+        (*key, call.item.tenant, call.claimed_at, call.account and call.account.id, call.cost)
+        for key, call in zip(keys, calls, strict=True)
+    ]
+    sql.copy("delivery_attempt", _ATTEMPT, attempts)
+    sql.copy("audit_storedbody", _BODY, [(*key, seal(body)) for key, body in zip(keys, bodies, strict=True)])
+
+
+def finish(calls: Sequence[Call]) -> None:
+    rows = [
+        (
+            *_key(call),
+            call.finished_at,
+            call.result.outcome,
+            printable(call.result.code),
+            printable(call.result.provider_id),
+        )
+        for call in sorted(calls, key=_key)
+    ]
+    sql.execute(_FINISH, sql.columns(rows))
+
+
+def printable(text: str | None) -> str | None:
+    """A provider's word, whatever its bytes, in a form that can be stored and indexed."""
+    return _UNPRINTABLE.sub("?", str(text)[:200]) if text else None
+
+
+def _key(call: Call) -> tuple[int, int, int, int, int]:
+    item = call.item
+    return item.event, item.recipient, item.channel, item.destination, item.attempts

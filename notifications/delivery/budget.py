@@ -1,0 +1,59 @@
+"""A tenant's daily SMS budget. Money is taken when a message is claimed, under the day's row lock."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from datetime import date, datetime
+
+from notifications.channels.segments import count_segments
+from notifications.core import sql
+from notifications.core.vocabulary import Priority
+from notifications.delivery.calls import Call
+from notifications.intents.facts import Case
+from notifications.recipients.addresses import country_of
+
+MILLIONTHS = 1_000_000
+
+_ADD = """
+INSERT INTO delivery_smsspend AS spend (tenant_id, day, spent) VALUES (%s, %s, %s)
+ON CONFLICT (tenant_id, day) DO UPDATE SET spent = spend.spent + excluded.spent RETURNING spent
+"""
+
+
+def price(case: Case, text: str) -> int:
+    per_segment = case.notice.tenant.policy.sms.price(country_of(case.destinations[0].address))
+    return int(count_segments(text) * per_segment * MILLIONTHS)
+
+
+def charge(calls: Sequence[tuple[Case, Call]], now: datetime) -> set[int]:
+    """Takes each call's cost if it fits, and returns the delivery ids of those that do not."""
+    by_tenant = defaultdict(list)
+    for case, call in calls:
+        if call.cost:
+            by_tenant[case.notice.tenant.id].append((case, call, call.cost))
+    refused = set()
+    for tenant_id, charges in sorted(by_tenant.items()):
+        [(before,)] = sql.fetch(_ADD, [tenant_id, now.date(), 0])
+        spent = before
+        for case, call, cost in charges:
+            policy = case.notice.tenant.policy.sms
+            share = (
+                100
+                if case.notice.kind.spec.priority is Priority.TRANSACTIONAL
+                else 100 - policy.reserve_percent
+            )
+            if (spent + cost) * 100 <= policy.daily_budget * MILLIONTHS * share:
+                spent += cost
+            else:
+                refused.add(call.item.id)
+        sql.execute(_ADD, [tenant_id, now.date(), spent - before])
+    return refused
+
+
+def refund(calls: Sequence[Call]) -> None:
+    """For calls that the provider certainly did not take."""
+    owed: Counter[tuple[int, date]] = Counter()
+    for call in calls:
+        if call.cost:
+            owed[call.item.tenant, call.claimed_at.date()] += call.cost
+    for (tenant_id, day), amount in sorted(owed.items()):
+        sql.execute(_ADD, [tenant_id, day, -amount])

@@ -1,0 +1,102 @@
+"""Telling a tenant of status changes. Each is an event of our own, delivered like any webhook."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime
+from itertools import product
+from typing import Any, NamedTuple
+
+from notifications.audit.trail import IntentKey
+from notifications.catalog.publishing import builtin_kind
+from notifications.core import partitions, sql
+from notifications.core.vocabulary import Channel
+from notifications.delivery.placing import place
+from notifications.events.models import Event, Origin
+from notifications.events.storing import store_internal
+from notifications.intents import transitions
+from notifications.intents.codes import Reason, State
+from notifications.intents.explanations import explanation
+from notifications.intents.facts import Case, Decision, Destination, Person
+from notifications.intents.gathering import TENANT_ITSELF, load_notices
+from notifications.intents.ids import intent_id
+from notifications.intents.transitions import Transition
+from notifications.preferences.values import Preferences
+from notifications.recipients.models import Recipient
+
+_TYPE = {
+    "key": "tidings.status",
+    "bypass": ["quiet_hours", "limits", "opt_out", "channel_opt_out"],
+    "channels": {"webhook": {}},
+    "content": {"en": {"title": "Status change"}},
+}
+_PASSING = (State.QUEUED, State.DEFERRED, State.SENDING, State.RETRYING, State.DIGESTED)
+_SUBSCRIBED = f"""
+SELECT tenant_id, id, categories FROM recipients_endpoint
+WHERE recipient_id = {TENANT_ITSELF} AND tenant_id = ANY(%s::int[]) AND disabled_reason = ''
+"""
+
+
+class Interest(NamedTuple):
+    """What a callback wants to hear of. Its endpoint's `categories` holds it, as "email.sent" and so on."""
+
+    channels: Sequence[Channel] = tuple(channel for channel in Channel if channel is not Channel.INBOX)
+    states: Sequence[State] = tuple(state for state in State if state not in _PASSING)
+
+    @classmethod
+    def of(cls, subjects: Sequence[str]) -> "Interest":
+        channels, states = zip(*(subject.split(".") for subject in subjects), strict=True)
+        return cls(sorted({*map(Channel.from_label, channels)}), sorted({*map(State.from_label, states)}))
+
+    def subjects(self) -> list[str]:
+        return [f"{channel.label}.{state.label}" for channel, state in product(self.channels, self.states)]
+
+
+def announce(applied: Sequence[Transition], now: datetime) -> None:
+    listeners: dict[tuple[int, int, int], list[Destination]] = defaultdict(list)
+    for tenant, endpoint, subjects in sql.fetch(_SUBSCRIBED, [sql.array({row[5] for row in applied})]):
+        for channel, state in product(*Interest.of(subjects)):
+            listeners[tenant, channel, state].append(Destination(endpoint, ""))
+    heard = (
+        [r for r in applied if (r[5], r[2], r[3]) in listeners and r[1] != TENANT_ITSELF] if listeners else []
+    )
+    if not heard:
+        return
+    kinds = {tenant: builtin_kind(tenant, _TYPE) for tenant in sorted({row[5] for row in heard})}
+    # Numbers only, so that erasing a person never has to touch these events.
+    numbers = partitions.take_numbers(len(heard))
+    events = {n: (row[5], kinds[row[5]], {"change": row[:5]}) for n, row in zip(numbers, heard, strict=True)}
+    store_internal(Origin.CALLBACK, events, now)
+    notices = load_notices(numbers)
+    cases = [Case(notices[n], Person(TENANT_ITSELF), Preferences(), Channel.WEBHOOK) for n in numbers]
+    decisions = [Decision(State.QUEUED, destinations=listeners[r[5], r[2], r[3]]) for r in heard]
+    transitions.create(cases, decisions, now)
+    place(cases, decisions, now)
+
+
+def describe(cases: Sequence[Case]) -> dict[int, dict[str, Any]]:
+    """The `data` of each callback, by its own event's number."""
+    changes = {case.notice.event.number: case.notice.event.data["change"] for case in cases}
+    if not changes:
+        return {}
+    events = Event.objects.filter(id__in={change[0] for change in changes.values()})
+    named = {
+        row[0]: row[1:] for row in events.values_list("id", "external_id", "correlation_id", "type__key")
+    }
+    people = Recipient.objects.filter(id__in={change[1] for change in changes.values()}, erased=False)
+    ids = dict(people.values_list("id", "external_id"))
+    described = {}
+    for number, (event, recipient, channel, state, reason) in changes.items():
+        key: IntentKey = event, recipient, channel
+        event_id, correlation_id, type_key = named.get(event, (None, None, None))
+        described[number] = {
+            "id": intent_id(*key),
+            "event_id": event_id,
+            "correlation_id": correlation_id or event_id,
+            "type": type_key,
+            "recipient": ids.get(recipient),
+            "channel": Channel(channel).label,
+            "state": State(state).label,
+            "reason": Reason(reason).label if reason else None,
+            "explanation": explanation(Channel(channel), State(state), Reason(reason)),
+        }
+    return described

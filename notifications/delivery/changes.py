@@ -1,0 +1,66 @@
+"""Changing intents together with all that must follow in the same transaction."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from notifications.core.vocabulary import Channel
+from notifications.delivery import callbacks, fallback, queue
+from notifications.delivery.models import Phase
+from notifications.delivery.placing import place
+from notifications.intents import transitions
+from notifications.intents.codes import Reason, State
+from notifications.intents.facts import Case, Decision
+from notifications.intents.transitions import Cause, Change
+
+_SEVERAL_DESTINATIONS = (Channel.PUSH, Channel.WEBHOOK)
+_LIMITS = (Reason.THROTTLED, Reason.HOURLY_CAP)
+
+
+def create_intents(cases: Sequence[Case], decisions: Sequence[Decision], now: datetime) -> None:
+    if not cases:
+        return
+    created = transitions.create(cases, decisions, now)
+    place(cases, decisions, now)
+    callbacks.announce(created, now)
+    # Routing has already passed over the channels that the policy refused; a limit speaks later.
+    limited = [row for row in created if row[4] in _LIMITS]
+    change_intents(fallback.next_channels(limited, now), Cause.FALLBACK, now)
+
+
+def change_intents(changes: Iterable[Change], cause: Cause, now: datetime) -> None:
+    while applied := transitions.transition(changes, cause, now):
+        callbacks.announce(applied, now)
+        changes, cause = fallback.next_channels(applied, now), Cause.FALLBACK
+
+
+@dataclass
+class Moves:
+    """What a batch does to its locked deliveries, and so to their intents."""
+
+    ended: list[tuple[queue.Item, Change]] = field(default_factory=list)
+    waits: list[queue.Wait] = field(default_factory=list)
+    changes: list[Change] = field(default_factory=list)
+
+    def end(self, item: queue.Item, change: Change) -> None:
+        self.ended.append((item, change))
+
+    def wait(self, wait: queue.Wait, change: Change) -> None:
+        self.waits.append(wait)
+        self.changes.append(change)
+
+    def apply(self, now: datetime) -> None:
+        queue.remove([item for item, _ in self.ended])
+        queue.reschedule(self.waits)
+        endings = [change for _, change in self.ended]
+        # A person with several devices has been reached once one accepts, and missed only when all have
+        # ended. The lock makes two workers that each end one agree on who was last.
+        shared = {c[:3] for c in endings if c.channel in _SEVERAL_DESTINATIONS and c.state is not State.SENT}
+        if shared:
+            transitions.lock(change[:3] for change in (*self.changes, *endings))
+            going_on = {item[:3] for item in queue.of_intents(shared) if item.phase != Phase.LOOKING_UP}
+            endings = [c for c in endings if c.state is State.SENT or c[:3] not in going_on]
+            endings.sort(
+                key=lambda change: change.state is State.SENT
+            )  # The last change to an intent counts.
+        change_intents([*self.changes, *endings], Cause.WORK, now)

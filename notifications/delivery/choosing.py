@@ -1,0 +1,130 @@
+"""Choosing an account for each message: tiers, weights, breakers, rate limits and free slots."""
+
+import random
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from enum import Enum, auto
+
+from django.conf import settings
+
+from notifications.channels import breaker
+from notifications.channels.accounts import Accounts
+from notifications.channels.models import ProviderAccount
+from notifications.core import rates
+from notifications.core.lanes import Lane
+from notifications.core.vocabulary import Channel, Priority
+from notifications.delivery.queue import Item
+from notifications.intents.facts import Case
+from notifications.tenants.models import Tenant
+
+TRANSACTIONAL_RESERVE = 0.2  # The share of an account's rate that other work may not dip into.
+
+# How many more calls an account can take in this process (None: the sandbox), or None while it is stalled.
+Room = Callable[[ProviderAccount | None], int | None]
+
+_STALLED_REST = timedelta(seconds=2)
+_PAUSED_REST = timedelta(minutes=5)
+
+
+class Verdict(Enum):
+    GO = auto()
+    LATER = auto()  # No slot or rate is free this instant; the row stays as it is.
+    PARK = auto()
+    NO_PROVIDER = auto()
+
+
+@dataclass(slots=True)
+class Choice:
+    verdict: Verdict
+    account: ProviderAccount | None = None
+    can_fail_over: bool = False
+    until: datetime | None = None
+
+
+class Chooser:
+    """For one batch."""
+
+    def __init__(self, lane: Lane, cases: Sequence[Case], room: Room, now: datetime) -> None:
+        self._lane, self._room, self._now = lane, room, now
+        self._accounts = Accounts(Channel(lane.work), {case.notice.tenant.id for case in cases})
+        self._serving: dict[tuple[int, str | None, str], list[ProviderAccount]] = {}
+        self._free: dict[int | None, int | None] = {}
+        self.seconds_to_wait = 0.0  # For a rate limit.
+
+    def choose(self, items: Sequence[Item], cases: Sequence[Case]) -> list[Choice]:
+        choices = [self._choose(item, case) for item, case in zip(items, cases, strict=True)]
+        limited: dict[ProviderAccount, list[Choice]] = defaultdict(list)
+        for choice in choices:
+            if choice.verdict is Verdict.GO and choice.account and choice.account.rate_limit:
+                limited[choice.account].append(choice)
+        for account, asking in limited.items():
+            for choice in asking[self._take_rate(account, len(asking)) :]:
+                choice.verdict = Verdict.LATER
+        return choices
+
+    def _choose(self, item: Item, case: Case) -> Choice:
+        serving = self._serving_accounts(case)
+        if _sandboxed(case) or (not serving and settings.TIDINGS_DEVELOPMENT):
+            return self._take_slot([None], False)
+        if item.pinned and item.tried:
+            serving = [account for account in serving if account.id == item.tried[-1]]
+        if not serving:
+            return Choice(Verdict.NO_PROVIDER)
+        usable = [account for account in serving if not account.paused and account.open_until is None]
+        untried = [account for account in usable if account.id not in item.tried] if item.tried else usable
+        if len(usable) < len(serving) and not (untried and item.tried):  # Not with one that is failing over.
+            for account in serving:
+                if breaker.take_probe(account, self._now):
+                    return Choice(Verdict.GO, account, bool(untried))
+        if not usable:
+            rests = [self._now + _PAUSED_REST if a.paused else a.open_until or self._now for a in serving]
+            return Choice(Verdict.PARK, until=min(rests))
+        candidates = untried or usable
+        can_fail_over = len(candidates) > 1
+        if can_fail_over:
+            tier = min(account.tier for account in candidates)
+            peers = (account for account in candidates if account.tier == tier)
+            candidates = sorted(peers, key=lambda account: random.expovariate(account.weight))
+        return self._take_slot(candidates, can_fail_over)
+
+    def _take_slot(self, candidates: Sequence[ProviderAccount | None], can_fail_over: bool) -> Choice:
+        """From the account that the weights put first, or the next if that one is stalled."""
+        for account in candidates:
+            key = account.id if account else None
+            if key not in self._free:
+                self._free[key] = self._room(account)
+            if (free := self._free[key]) is not None:
+                self._free[key] = free - 1
+                return Choice(Verdict.GO if free > 0 else Verdict.LATER, account, can_fail_over)
+        return Choice(Verdict.PARK, until=self._now + _STALLED_REST)
+
+    def _serving_accounts(self, case: Case) -> list[ProviderAccount]:
+        device = case.destinations[0].row if case.channel is Channel.PUSH else None
+        key = case.notice.tenant.id, device and device.platform, device.app if device else ""
+        if key not in self._serving:
+            self._serving[key] = self._accounts.serving(*key)
+        return self._serving[key]
+
+    def _take_rate(self, account: ProviderAccount, wanted: int) -> int:
+        rate = account.rate_limit or 0
+        reserve = 0 if self._lane.priority is Priority.TRANSACTIONAL else max(1, rate * TRANSACTIONAL_RESERVE)
+        granted, seconds = rates.take(f"account:{account.id}", rate, wanted, reserve=reserve) or (0, 1.0)
+        if granted < wanted:
+            self.seconds_to_wait = max(self.seconds_to_wait, seconds)
+        return granted
+
+
+def sandbox_allows(tenant: Tenant, channel: Channel, address: str) -> bool:
+    allowed = {entry.lower() for entry in tenant.policy.sandbox_allow}
+    domain = "@" + address.lower().rpartition("@")[2]
+    return address.lower() in allowed or (channel is Channel.EMAIL and domain in allowed)
+
+
+def _sandboxed(case: Case) -> bool:
+    tenant = case.notice.tenant
+    if tenant.sandbox:
+        return not sandbox_allows(tenant, case.channel, case.destinations[0].address)
+    # The demo's people must never be mailed, whatever providers the developer has set up.
+    return settings.TIDINGS_DEVELOPMENT and "tidings_demo" in (case.person.data_json or "")

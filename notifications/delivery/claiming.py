@@ -1,0 +1,210 @@
+"""Claiming due deliveries: ask the policy again, choose an account, render, and commit the attempts."""
+
+import logging
+import random
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Any
+
+from notifications.catalog.rendering import RenderError
+from notifications.channels.accounts import adapter_of
+from notifications.channels.messages import Sms
+from notifications.channels.receipts_url import receipts_url
+from notifications.core import sql
+from notifications.core.lanes import Lane
+from notifications.core.vocabulary import Channel
+from notifications.delivery import attempts, budget, queue
+from notifications.delivery.calls import Call
+from notifications.delivery.changes import Moves
+from notifications.delivery.choosing import Choice, Chooser, Room, Verdict
+from notifications.delivery.composing import Composition
+from notifications.delivery.digest_members import Contents, open_digests
+from notifications.delivery.models import Phase
+from notifications.delivery.placing import inbox_item, phase_of
+from notifications.delivery.queue import Item, Wait
+from notifications.inbox.writing import add_items
+from notifications.intents.codes import Reason, State
+from notifications.intents.facts import Case
+from notifications.intents.gathering import find_destinations, stored_cases
+from notifications.intents.policy import SUPPRESS, decide
+from notifications.intents.transitions import decided
+
+logger = logging.getLogger(__name__)
+
+CALLS_PER_ENDPOINT = 8  # At once, per lane, over all workers.
+
+_ENDPOINT_STALLED = timedelta(seconds=2)
+_ENDPOINT_REST = timedelta(seconds=10)
+
+Sendable = tuple[Item, Case, Contents | None]
+
+
+@dataclass
+class Claim:
+    calls: list[Call] = field(default_factory=list)
+    settled: Counter[int] = field(default_factory=Counter)  # By tenant: rows dealt with without a call.
+    left: Counter[int] = field(default_factory=Counter)  # By tenant: rows that found no free slot or rate.
+    seconds_to_wait: float = 0
+
+
+def claim(lane: Lane, shares: Mapping[int, int], room: Room, now: datetime) -> Claim:
+    """Takes up to `shares[tenant]` of each tenant's due deliveries. The calls are committed on return."""
+    busy: dict[int, tuple[int, datetime]] = {}
+
+    def lock() -> list[Item]:
+        if lane.work is Channel.WEBHOOK:  # One claim at a time, so that the count per endpoint is exact.
+            sql.execute("SELECT pg_advisory_xact_lock(hashtext('tidings.claim'), %s)", [lane.code])
+            busy.update(queue.on_the_wire(lane))
+        full = [
+            n
+            for n, (calls, since) in busy.items()
+            if calls >= CALLS_PER_ENDPOINT and now - since < _ENDPOINT_STALLED
+        ]
+        return queue.lock_due(lane, shares, now, full)
+
+    def set_aside(item: Item) -> None:
+        Moves(ended=[(item, item.becomes(State.FAILED, Reason.INTERNAL_ERROR))]).apply(now)
+        total.settled[item.tenant] += 1
+
+    total = Claim()
+    for part in sql.process_batch(lock, lambda items: _Batch(lane, room, busy, now).run(items), set_aside):
+        total.calls += part.calls
+        total.settled += part.settled
+        total.left += part.left
+        total.seconds_to_wait = max(total.seconds_to_wait, part.seconds_to_wait)
+    return total
+
+
+class _Batch:
+    def __init__(
+        self, lane: Lane, room: Room, busy: Mapping[int, tuple[int, datetime]], now: datetime
+    ) -> None:
+        self._lane, self._room, self._busy, self._now = lane, room, busy, now
+        self._moves = Moves()
+        self._claim = Claim()
+
+    def run(self, items: list[Item]) -> Claim:
+        sendable = self._permitted(items)
+        if self._lane.work is Channel.WEBHOOK:
+            sendable = self._within_endpoint_caps(sendable)
+        if sendable:
+            self._start(self._with_accounts(sendable))
+        self._moves.apply(self._now)
+        self._claim.settled.update(item.tenant for item, _ in self._moves.ended)
+        self._claim.settled.update(wait.item.tenant for wait in self._moves.waits)
+        return self._claim
+
+    def _permitted(self, items: list[Item]) -> list[Sendable]:
+        cases = stored_cases([item[:5] for item in items])
+        find_destinations(cases, [item.destination for item in items])
+        digests, dropped_members = open_digests(cases, self._now)
+        self._moves.changes += dropped_members
+        sendable, inbox_items = [], []
+        for position, (item, case) in enumerate(zip(items, cases, strict=True)):
+            digest = digests.get(position)
+            decision = (
+                SUPPRESS[Reason.EMPTY_DIGEST] if digest and not digest.members else decide(case, self._now)
+            )
+            if decision.state is State.QUEUED:
+                sendable.append((item, case, digest))
+                continue
+            change = decided(case, decision.state, decision.reason)
+            if decision.until:
+                self._moves.wait(Wait(item, decision.until, phase_of(decision)), change)
+            else:
+                self._moves.end(item, change)
+            if decision.state is State.DELIVERED:  # An inbox item that a pause had held.
+                inbox_items.append(inbox_item(case, self._now))
+        add_items(inbox_items)
+        return sendable
+
+    def _within_endpoint_caps(self, sendable: list[Sendable]) -> list[Sendable]:
+        calls = Counter({endpoint: count for endpoint, (count, _) in self._busy.items()})
+        within = []
+        for entry in sendable:
+            item, case, _ = entry
+            calls[item.destination] += 1
+            if calls[item.destination] <= CALLS_PER_ENDPOINT:
+                within.append(entry)
+            elif self._now - self._busy.get(item.destination, (0, self._now))[1] >= _ENDPOINT_STALLED:
+                self._park(item, case, self._now + _ENDPOINT_REST * random.uniform(0.5, 1))
+            else:
+                self._claim.left[item.tenant] += 1
+        return within
+
+    def _with_accounts(self, sendable: list[Sendable]) -> list[tuple[Sendable, Choice]]:
+        cases = [case for _, case, _ in sendable]
+        chooser = Chooser(self._lane, cases, self._room, self._now)
+        going = []
+        for entry, choice in zip(
+            sendable, chooser.choose([item for item, _, _ in sendable], cases), strict=True
+        ):
+            item, case, _ = entry
+            if choice.verdict is Verdict.GO:
+                going.append((entry, choice))
+            elif choice.until:
+                self._park(item, case, choice.until)
+            elif choice.verdict is Verdict.NO_PROVIDER:
+                state = State.UNKNOWN if item.pinned else State.FAILED
+                self._moves.end(item, decided(case, state, Reason.NO_PROVIDER))
+            else:
+                self._claim.left[item.tenant] += 1
+        self._claim.seconds_to_wait = chooser.seconds_to_wait
+        return going
+
+    def _start(self, going: list[tuple[Sendable, Choice]]) -> None:
+        if not going:
+            return
+        composition = Composition([case for (_, case, _), _ in going], Channel(self._lane.work), self._now)
+        started: list[tuple[Case, Call, dict[str, Any]]] = []
+        for (item, case, digest), choice in going:
+            try:
+                started.append((case, *self._call(composition, item, case, digest, choice)))
+            except RenderError as error:
+                event = case.notice.event
+                context = {
+                    "correlation_id": event.correlation_id or event.id,
+                    "type": case.notice.kind.spec.key,
+                }
+                logger.warning("A message could not be rendered: %s", error, extra={"context": context})
+                self._moves.end(item, decided(case, State.FAILED, Reason.RENDER_ERROR))
+        unaffordable = budget.charge([(case, call) for case, call, _ in started], self._now)
+        bodies = []
+        for case, call, body in started:
+            if call.item.id in unaffordable:
+                self._moves.end(call.item, decided(case, State.SUPPRESSED, Reason.SMS_BUDGET))
+            else:
+                self._moves.changes.append(decided(case, State.SENDING, Reason.NONE))
+                self._claim.calls.append(call)
+                bodies.append(body)
+        queue.lease([call.item for call in self._claim.calls], self._now)
+        attempts.begin(self._claim.calls, bodies)
+
+    def _call(
+        self, composition: Composition, item: Item, case: Case, digest: Contents | None, choice: Choice
+    ) -> tuple[Call, dict[str, Any]]:
+        message, body = composition.compose(case, digest)
+        account, event = choice.account, case.notice.event
+        call = Call(
+            item._replace(attempts=item.attempts + 1),
+            account,
+            message,
+            self._now,
+            case.notice.kind.spec.channels[case.channel].retry_unknown,
+            event.expires_at,
+            event.correlation_id or event.id,
+            choice.can_fail_over,
+            adapter=adapter_of(account) if account else None,
+            target=case.destinations[0].row,
+        )
+        if account and isinstance(message, Sms):
+            call.cost = budget.price(case, message.text)
+            message.receipt_url = f"{receipts_url(account)}?message={message.id}"
+        return call, body
+
+    def _park(self, item: Item, case: Case, until: datetime) -> None:
+        """No attempt is spent."""
+        wait = Wait(item, min(until, case.notice.event.expires_at or until), Phase.HELD)
+        self._moves.wait(wait, decided(case, State.DEFERRED, Reason.PROVIDER_UNAVAILABLE))

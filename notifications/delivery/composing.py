@@ -1,0 +1,145 @@
+"""Building the message for each case of a batch, and the copy of it that is stored."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from django.conf import settings
+
+from notifications.catalog.context import Content
+from notifications.catalog.rendering import Composer, RenderError, render_digest
+from notifications.catalog.spec import Bypass
+from notifications.channels.messages import Attachment, Email, Message, Push, Sms, Webhook
+from notifications.core.vocabulary import Channel, Priority
+from notifications.delivery import callbacks
+from notifications.delivery.digest_members import Contents
+from notifications.events.models import Origin
+from notifications.events.reading import load_attachments, load_secrets
+from notifications.events.rendering import brand_of, reader_of
+from notifications.inbox.badge import badges
+from notifications.intents.facts import Case
+from notifications.intents.gathering import TENANT_ITSELF
+from notifications.intents.ids import intent_id, message_id
+from notifications.preferences.links import unsubscribe_url
+
+
+class Composition:
+    """For one batch on one channel: what its messages share is read and compiled once."""
+
+    def __init__(self, cases: Sequence[Case], channel: Channel, now: datetime) -> None:
+        self._now = now
+        self._composers: dict[tuple[int, int], Composer] = {}
+        self._secrets = load_secrets({c.notice.event.number for c in cases if c.notice.event.has_secrets})
+        self._badges = badges({case.person.number for case in cases}) if channel is Channel.PUSH else {}
+        self._changes = callbacks.describe([case for case in cases if case.person.number == TENANT_ITSELF])
+
+    def compose(self, case: Case, digest: Contents | None = None) -> tuple[Message, dict[str, Any]]:
+        """Raises `RenderError`."""
+        notice, person, destination = case.notice, case.person, case.destinations[0]
+        event, spec = notice.event, notice.kind.spec
+        common: dict[str, Any] = {
+            "id": message_id(event.number, person.number, case.channel, destination.number),
+            "to": destination.address,
+            "created_at": event.occurred_at,
+            "expires_at": event.expires_at,
+            "urgent": spec.priority is not Priority.BULK and not event.large,
+        }
+        if event.origin == Origin.CALLBACK:
+            data = self._changes[event.number]
+            hook = Webhook(**common, **self._signing(case), type=f"intent.{data['state']}", data=data)
+            return hook, {"type": hook.type, "data": data}
+        link = _unsubscribe_link(case, digest) if case.channel is Channel.EMAIL else None
+        content, shown = self._render(case, digest, link)
+        stored: dict[str, Any] = {"title": shown.title, "body": shown.body, "url": shown.url}
+        if case.channel is Channel.EMAIL:
+            email = self._email(case, digest, content, link, common)
+            stored = {
+                "to": email.to,
+                "from": email.sender,
+                "subject": shown.title,
+                "text": shown.text,
+                "html": shown.html,
+            }
+            if email.attachments:
+                stored["attachments"] = [
+                    {"filename": a.filename, "size": len(a.content)} for a in email.attachments
+                ]
+            return email, stored
+        if case.channel is Channel.SMS:
+            return Sms(**common, text=content.text), {"to": destination.address, "text": shown.text}
+        if case.channel is Channel.PUSH:
+            return self._push(case, content, common), stored
+        stored = {
+            "event_id": event.id,
+            "recipient": person.id,
+            **stored,
+            "data": notice.kind.exposed(event.data),
+        }
+        return Webhook(**common, **self._signing(case), type=spec.key, data=stored), {
+            "type": spec.key,
+            "data": stored,
+        }
+
+    def _render(self, case: Case, digest: Contents | None, link: str | None) -> tuple[Content, Content]:
+        notice, person = case.notice, case.person
+        event, kind = notice.event, notice.kind
+        reader = reader_of(notice.tenant, person.id, person)
+        if digest:
+            entries = [(member.notice.kind, member.notice.event.fact()) for member in digest.members]
+            content = render_digest(
+                case.channel, entries, digest.total, reader, brand_of(notice.tenant), link
+            )
+            return content, content
+        key = event.number, kind.id
+        if key not in self._composers:
+            if event.has_secrets and event.number not in self._secrets:
+                raise RenderError("Its secret fields have been purged.")
+            fact = event.fact(self._secrets.get(event.number))
+            self._composers[key] = Composer(kind, case.channel, fact, brand_of(notice.tenant))
+        content = self._composers[key].render(reader, link)
+        return content, self._composers[key].render_masked(reader, link) if kind.spec.secret else content
+
+    def _email(
+        self, case: Case, digest: Contents | None, content: Content, link: str | None, common: dict[str, Any]
+    ) -> Email:
+        event = case.notice.event
+        files = load_attachments(event.number) if event.has_attachments else ()
+        options = (digest.members[0] if digest else case).notice.kind.spec.channels[Channel.EMAIL]
+        return Email(
+            **common,
+            sender=options.sender or settings.DEFAULT_FROM_EMAIL,
+            reply_to=options.reply_to,
+            to_name=case.person.name,
+            subject=content.title,
+            text=content.text,
+            html=content.html,
+            unsubscribe_url=link,
+            attachments=tuple(Attachment(*file) for file in files),
+        )
+
+    def _push(self, case: Case, content: Content, common: dict[str, Any]) -> Push:
+        notice, person = case.notice, case.person.number
+        by = notice.kind.spec.channels[Channel.PUSH].collapse_by
+        own_id = intent_id(notice.event.number, person, Channel.PUSH)
+        return Push(
+            **common,
+            title=content.title,
+            body=content.body,
+            url=content.url,
+            app=case.destinations[0].row.app,
+            collapse_id=f"{notice.key('collapse', by) % 2**64:x}" if by else own_id,
+            badge=self._badges[person].unseen,
+            data={"event_id": notice.event.id, "type": notice.kind.spec.key},
+        )
+
+    def _signing(self, case: Case) -> dict[str, Any]:
+        endpoint = case.destinations[0].row
+        return {"format": endpoint.format, "secrets": endpoint.secrets(self._now)}
+
+
+def _unsubscribe_link(case: Case, digest: Contents | None) -> str | None:
+    specs = [each.notice.kind.spec for each in (digest.members if digest else [case])]
+    categories = {spec.category for spec in specs if Bypass.OPT_OUT not in spec.bypass}
+    if not categories:
+        return None
+    return unsubscribe_url(case.person.number, categories.pop() if len(categories) == 1 else None)

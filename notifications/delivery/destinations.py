@@ -1,0 +1,94 @@
+"""What results teach us about addresses, devices and endpoints."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from notifications.audit.actions import Actor, ActorKind, record_action
+from notifications.channels.adapter import Outcome
+from notifications.channels.models import ProviderAccount
+from notifications.core.vocabulary import Channel
+from notifications.delivery.calls import NOT_STARTED, Call
+from notifications.preferences.models import SuppressionReason
+from notifications.preferences.suppressions import suppress
+from notifications.recipients.models import Device, Endpoint
+
+ENDPOINT_PATIENCE = timedelta(days=3)  # Of nothing but failures, before an endpoint is disabled.
+
+
+def learn(calls: Sequence[Call], now: datetime) -> None:
+    """Takes calls of one channel."""
+    made = [call for call in calls if call.account and call.message and call.result is not NOT_STARTED]
+    if not made:
+        return
+    channel = Channel(made[0].item.channel)
+    if channel is Channel.PUSH:
+        _prove_apps(made)
+        _retire_devices(made, now)
+    elif channel is Channel.WEBHOOK:
+        _track_endpoints(made, now)
+    else:
+        _suppress_dead_addresses(channel, made)
+
+
+def _provider(call: Call) -> Actor:
+    return Actor(ActorKind.PROVIDER, call.account.id if call.account else None)
+
+
+def _suppress_dead_addresses(channel: Channel, calls: list[Call]) -> None:
+    dead = defaultdict(list)
+    for call in calls:
+        if call.result.outcome is Outcome.DEAD and call.message:
+            reason = SuppressionReason.STOP if call.result.opted_out else SuppressionReason.BOUNCE
+            dead[call.item.tenant, reason, _provider(call)].append(call.message.to)
+    for (tenant_id, reason, actor), addresses in sorted(dead.items()):
+        suppress(tenant_id, channel, addresses, reason, actor)
+
+
+def _prove_apps(calls: list[Call]) -> None:
+    for call in calls:
+        account = call.account
+        if account and call.result.outcome is Outcome.ACCEPTED and call.target.app not in account.proven_apps:
+            account.proven_apps.append(call.target.app)
+            current = ProviderAccount.objects.filter(id=account.id, fingerprint=account.fingerprint)
+            current.update(proven_apps=account.proven_apps)
+
+
+def _retire_devices(calls: list[Call], now: datetime) -> None:
+    for call in sorted(calls, key=lambda call: call.target.id):
+        result, device = call.result, call.target
+        # A wrong bundle id or environment makes every token look dead, so that answer is believed only
+        # from an account that has reached this app with its present settings.
+        believed = not result.doubtful or (call.account and device.app in call.account.proven_apps)
+        if result.outcome is Outcome.DEAD and believed:
+            stale = Device.objects.filter(
+                id=device.id, retired_at=None, seen_at__lte=result.dead_since or call.claimed_at
+            )
+            if stale.update(retired_at=now):
+                record_action(
+                    device.tenant_id,
+                    "device.retired",
+                    _provider(call),
+                    recipient=device.recipient_id,
+                    device=device.id,
+                )
+
+
+def _track_endpoints(calls: list[Call], now: datetime) -> None:
+    latest = {call.target.id: call for call in calls}
+    gone = {call.target.id for call in calls if call.result.outcome is Outcome.DEAD}
+    for number, call in sorted(latest.items()):
+        endpoint, since = call.target, call.target.failing_since
+        failed = call.result.outcome is not Outcome.ACCEPTED
+        if number in gone or (failed and since and now - since >= ENDPOINT_PATIENCE):
+            working = Endpoint.objects.filter(id=number, disabled_reason="")
+            if working.update(disabled_reason="gone" if number in gone else "failing"):
+                record_action(
+                    endpoint.tenant_id,
+                    "endpoint.disabled",
+                    _provider(call),
+                    recipient=endpoint.recipient_id,
+                    endpoint=number,
+                )
+        elif failed != bool(since):
+            Endpoint.objects.filter(id=number).update(failing_since=now if failed else None)

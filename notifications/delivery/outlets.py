@@ -1,0 +1,49 @@
+"""The threads that call one account for one lane, and how much work they should be given."""
+
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+from notifications.delivery.calls import Call
+
+# Besides a call for each thread, an outlet holds what it can send in this time. That makes batches large
+# enough to be cheap, and is all that a crash can leave unknown.
+_LOOKAHEAD_SECONDS = 0.05
+_MAX_LOOKAHEAD = 256
+_STALLED_SECONDS = 1.0
+
+
+class Outlet:
+    def __init__(self, concurrency: int, done: Callable[[Call], None]) -> None:
+        self.concurrency = concurrency
+        self.in_flight = 0
+        self._done = done
+        self._threads = ThreadPoolExecutor(concurrency, "send")
+        self._seconds_a_call = _STALLED_SECONDS
+        self._last_progress = time.monotonic()
+
+    @property
+    def room(self) -> int | None:
+        """None while it is full and nothing comes back."""
+        lookahead = min(_MAX_LOOKAHEAD, int(self.concurrency * _LOOKAHEAD_SECONDS / self._seconds_a_call))
+        room = self.concurrency + lookahead - self.in_flight
+        return None if room <= 0 and self.quiet_for() > _STALLED_SECONDS else max(0, room)
+
+    def quiet_for(self) -> float:
+        return time.monotonic() - self._last_progress
+
+    def submit(self, call: Call) -> None:
+        if not self.in_flight:
+            self._last_progress = time.monotonic()
+        self.in_flight += 1
+        self._threads.submit(self._make, call)
+
+    def close(self) -> None:
+        self._threads.shutdown(wait=False)
+
+    def _make(self, call: Call) -> None:
+        started = time.monotonic()
+        call.make()
+        self._last_progress = time.monotonic()
+        self._seconds_a_call += (max(1e-5, self._last_progress - started) - self._seconds_a_call) / 4
+        self._done(call)

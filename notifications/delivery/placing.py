@@ -1,0 +1,74 @@
+"""Turning decisions into inbox items, deliveries and digest members, in the transaction that made them."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from notifications.core import sql
+from notifications.core.lanes import Lane, at_once
+from notifications.core.vocabulary import Channel, Priority
+from notifications.delivery import queue
+from notifications.delivery.models import Phase
+from notifications.inbox.writing import NewItem, add_items
+from notifications.intents.codes import Reason, State
+from notifications.intents.facts import Case, Decision, Notice
+
+_MEMBER_COLUMNS = {
+    "recipient": "int8",
+    "channel": "int2",
+    "key": "int8",
+    "event": "int8",
+    "version_id": "int4",
+    "due_at": "timestamptz",
+    "ready_at": "timestamptz",
+    "sources": "int2[]",
+}
+
+
+def lane_of(notice: Notice, channel: Channel) -> Lane:
+    return Lane(channel, Priority.BULK if notice.event.large else notice.kind.spec.priority)
+
+
+def inbox_item(case: Case, now: datetime) -> NewItem:
+    notice = case.notice
+    by = notice.kind.spec.channels[case.channel].group_by
+    return (
+        case.person.number,
+        now,
+        notice.event.number,
+        notice.key("group", by) if by else None,
+        notice.kind.id,
+    )
+
+
+def place(cases: Sequence[Case], decisions: Sequence[Decision], now: datetime) -> None:
+    items, deliveries, members = [], [], []
+    due_now = at_once(now)
+    for case, decision in zip(cases, decisions, strict=True):
+        if decision.state is State.DELIVERED:
+            items.append(inbox_item(case, now))
+            continue
+        notice, person, channel = case.notice, case.person.number, case.channel
+        event, version = notice.event.number, notice.kind.id
+        if decision.state is State.DIGESTED and decision.until:
+            wait = notice.kind.spec.channels[channel].unless_seen
+            ready_at = notice.event.started_at + wait if wait else due_now
+            due_at = max(decision.until, ready_at)
+            members.append(
+                (person, channel, decision.digest_key, event, version, due_at, ready_at, case.sources)
+            )
+        elif decision.destinations:
+            lane, phase = lane_of(notice, channel).code, phase_of(decision)
+            for destination in decision.destinations:
+                key = event, person, channel, destination.number
+                deliveries.append(
+                    queue.NewItem(
+                        *key, notice.tenant.id, version, lane, phase, decision.until or due_now, case.sources
+                    )
+                )
+    add_items(items)
+    queue.add(deliveries, now)
+    sql.copy("delivery_digestmember", _MEMBER_COLUMNS, members)
+
+
+def phase_of(decision: Decision) -> Phase:
+    return Phase.HELD if decision.reason is Reason.PAUSED else Phase.WAITING

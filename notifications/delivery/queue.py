@@ -1,0 +1,224 @@
+"""The statements over the table of live work."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from notifications.channels.adapter import CALL_DEADLINE_SECONDS
+from notifications.core import sql
+from notifications.core.lanes import LANES, Lane, at_once, wake
+from notifications.core.turns import Queue, interleave
+from notifications.delivery.models import Phase
+from notifications.intents.codes import Reason, State
+from notifications.intents.transitions import Change
+
+START_WITHIN = timedelta(seconds=2)  # A call that has not started by then is handed back unsent.
+LEASE = START_WITHIN + timedelta(seconds=CALL_DEADLINE_SECONDS + 13)  # The rest is for recording the result.
+
+_WAITING = f"phase < {Phase.SENDING:d}"
+_LEASED = f"phase >= {Phase.SENDING:d}"
+QUEUE = Queue("delivery_delivery", _WAITING)
+
+
+class Item(NamedTuple):
+    """A delivery's row."""
+
+    event: int
+    recipient: int
+    channel: int
+    version: int
+    sources: list[int] | None
+    id: int
+    destination: int
+    tenant: int
+    lane: int
+    phase: int
+    attempts: int
+    failures: int
+    first_attempt_at: datetime | None
+    tried: list[int] | None
+    pinned: bool
+
+    def becomes(self, state: State, reason: Reason = Reason.NONE) -> Change:
+        return Change(self.event, self.recipient, self.channel, state, reason)
+
+
+class NewItem(NamedTuple):
+    event: int
+    recipient: int
+    channel: int
+    destination: int
+    tenant: int
+    version: int
+    lane: int
+    phase: int
+    due_at: datetime
+    sources: Sequence[int] | None = None
+    attempts: int = 0
+
+
+class Wait(NamedTuple):
+    """A delivery's next turn."""
+
+    item: Item
+    due_at: datetime
+    phase: Phase = Phase.WAITING
+
+
+_COLUMNS = """event, recipient, channel, version_id, sources, id, destination, tenant_id, lane, phase, attempts,
+failures, first_attempt_at, tried, pinned"""
+_NEW_COLUMNS = {
+    "event": "int8",
+    "recipient": "int8",
+    "channel": "int2",
+    "destination": "int8",
+    "tenant_id": "int4",
+    "version_id": "int4",
+    "lane": "int2",
+    "phase": "int2",
+    "due_at": "timestamptz",
+    "sources": "int2[]",
+    "attempts": "int2",
+}
+_LOCK_DUE = f"""
+SELECT due.* FROM unnest(%s::int[], %s::int[]) AS turn (tenant, share) CROSS JOIN LATERAL (
+    SELECT {_COLUMNS} FROM delivery_delivery
+    WHERE lane = %s AND tenant_id = turn.tenant AND {_WAITING} AND due_at <= %s
+      AND destination <> ALL(%s::bigint[])
+    ORDER BY due_at LIMIT turn.share FOR UPDATE SKIP LOCKED
+) AS due
+"""
+_LOCK = f"SELECT {_COLUMNS} FROM delivery_delivery WHERE id = ANY(%s::bigint[]) ORDER BY id FOR UPDATE"
+_LOCK_LAPSED = f"""
+SELECT {_COLUMNS} FROM delivery_delivery WHERE {_LEASED} AND phase = %s AND due_at <= %s
+ORDER BY due_at LIMIT %s FOR UPDATE SKIP LOCKED
+"""
+# The idle addition keeps the planner off the claim index.
+_LOCK_WAITING_OF_EVENT = f"""
+SELECT {_COLUMNS} FROM delivery_delivery WHERE event = %s AND recipient >= %s AND phase + 0 < {Phase.SENDING:d}
+ORDER BY event, recipient, channel, destination LIMIT %s FOR UPDATE
+"""
+_OF_INTENTS = f"""
+SELECT found.* FROM unnest(%s::bigint[], %s::bigint[], %s::smallint[]) AS wanted (e, r, c) CROSS JOIN LATERAL (
+    SELECT {_COLUMNS} FROM delivery_delivery WHERE event = e AND recipient = r AND channel = c OFFSET 0
+) AS found
+"""
+_NEXT_DUE = f"""
+SELECT e, r, c, coalesce(
+    (SELECT min(due_at) FILTER (WHERE {_WAITING}) FROM delivery_delivery
+     WHERE event = e AND recipient = r AND channel = c),
+    (SELECT due_at FROM delivery_digestmember WHERE recipient = r AND channel = c AND event = e LIMIT 1)
+) FROM unnest(%s::bigint[], %s::bigint[], %s::smallint[]) AS wanted (e, r, c)
+"""
+_LEASE = f"""
+UPDATE delivery_delivery SET phase = {Phase.SENDING:d}, due_at = %s, attempts = attempts + 1,
+                             first_attempt_at = coalesce(first_attempt_at, %s)
+WHERE id = ANY(%s::bigint[])
+"""
+_RESCHEDULE = """
+UPDATE delivery_delivery AS delivery
+SET due_at = next.due_at, phase = next.phase, failures = next.failures, tried = next.tried::int[],
+    pinned = next.pinned
+FROM unnest(%s::bigint[], %s::timestamptz[], %s::smallint[], %s::smallint[], %s::text[], %s::bool[])
+  AS next (id, due_at, phase, failures, tried, pinned)
+WHERE delivery.id = next.id AND delivery.id = ANY(%s::bigint[])
+"""
+_RELEASE = f"""
+WITH released AS (
+    UPDATE delivery_delivery SET phase = {Phase.WAITING:d}, due_at = %(due)s WHERE id = ANY(ARRAY(
+        SELECT id FROM delivery_delivery
+        WHERE lane = ANY(%(lanes)s::smallint[]) AND (tenant_id = %(tenant)s OR %(tenant)s IS NULL)
+          AND {_WAITING} AND phase = {Phase.HELD:d} AND due_at > %(due)s
+        FOR UPDATE SKIP LOCKED
+    )) RETURNING lane
+)
+SELECT lane, count(*) FROM released GROUP BY lane
+"""
+_BACKLOG = f"""
+SELECT count(*) FROM (
+    SELECT FROM delivery_delivery WHERE lane = %s AND tenant_id = %s AND {_WAITING} AND due_at <= %s LIMIT %s
+) AS backlog
+"""
+_ON_THE_WIRE = f"""
+SELECT destination, count(*), min(due_at) FROM delivery_delivery
+WHERE {_LEASED} AND phase = {Phase.SENDING:d} AND lane = %s GROUP BY destination
+"""
+
+
+def add(items: Sequence[NewItem], now: datetime) -> None:
+    sql.copy("delivery_delivery", _NEW_COLUMNS, items)
+    wake(LANES[lane] for lane in {item.lane for item in items if item.due_at <= now})
+
+
+def lock_due(
+    lane: Lane, shares: Mapping[int, int], now: datetime, skipped: Collection[int] = ()
+) -> list[Item]:
+    """Up to each tenant's share, oldest first and by turns, except for the `skipped` destinations."""
+    rows = sql.fetch(_LOCK_DUE, [*sql.columns(shares.items()), lane.code, now, sql.array(skipped)])
+    return interleave([Item(*row) for row in rows], lambda item: item.tenant)
+
+
+def lock(ids: Iterable[int]) -> list[Item]:
+    return [Item(*row) for row in sql.fetch(_LOCK, [sql.array(ids)])]
+
+
+def lock_lapsed(phase: Phase, now: datetime, limit: int) -> list[Item]:
+    return [Item(*row) for row in sql.fetch(_LOCK_LAPSED, [int(phase), now, limit])]
+
+
+def lock_waiting_of_event(event: int, from_recipient: int, limit: int) -> list[Item]:
+    return [Item(*row) for row in sql.fetch(_LOCK_WAITING_OF_EVENT, [event, from_recipient, limit])]
+
+
+def of_intents(keys: Collection[Sequence[int]]) -> list[Item]:
+    return [Item(*row) for row in sql.fetch(_OF_INTENTS, sql.columns(keys))] if keys else []
+
+
+def next_due(keys: Collection[Sequence[int]]) -> dict[tuple[int, ...], datetime | None]:
+    """When each intent will next be looked at; for one that waits for a digest, at the latest."""
+    return {row[:3]: row[3] for row in sql.fetch(_NEXT_DUE, sql.columns(keys))} if keys else {}
+
+
+def lease(items: Sequence[Item], now: datetime) -> None:
+    sql.execute(_LEASE, [now + LEASE, now, sql.array(item.id for item in items)])
+
+
+def reschedule(waits: Sequence[Wait]) -> None:
+    """Also saves each item's failures, tried and pinned."""
+    if waits:
+        columns = sql.columns(
+            (
+                item.id,
+                due_at,
+                phase,
+                item.failures,
+                sql.array(item.tried) if item.tried else None,
+                item.pinned,
+            )
+            for item, due_at, phase in waits
+        )
+        sql.execute(_RESCHEDULE, [*columns, columns[0]])
+
+
+def remove(items: Sequence[Item]) -> None:
+    if items:
+        ids = sql.array(item.id for item in items)
+        sql.execute("DELETE FROM delivery_delivery WHERE id = ANY(%s::bigint[])", [ids])
+
+
+def release_held(tenant_id: int | None, channel: int | None, now: datetime) -> int:
+    """Makes held work due. What is still paused or has no provider is held again when it is claimed."""
+    lanes = sql.array(code for code, lane in LANES.items() if channel in (None, lane.work))
+    released = dict(sql.fetch(_RELEASE, {"due": at_once(now), "lanes": lanes, "tenant": tenant_id}))
+    wake(LANES[lane] for lane in released)
+    return sum(released.values())
+
+
+def backlog(lane: Lane, tenant_id: int, due_by: datetime, limit: int) -> int:
+    """Counts no further than `limit`."""
+    return sql.fetch(_BACKLOG, [lane.code, tenant_id, due_by, limit])[0][0]
+
+
+def on_the_wire(lane: Lane) -> dict[int, tuple[int, datetime]]:
+    """By destination: how many calls are under way, and when the oldest was claimed."""
+    return {number: (calls, lease - LEASE) for number, calls, lease in sql.fetch(_ON_THE_WIRE, [lane.code])}

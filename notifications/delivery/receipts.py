@@ -1,0 +1,113 @@
+"""What providers report later. Any order, and any number of repeats, ends in the same state."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from django.db import transaction
+from django.db.models import Q
+from django.db.models.functions import Lower
+
+from notifications.audit.actions import Actor, ActorKind
+from notifications.channels.adapter import Receipt, Report
+from notifications.channels.models import ProviderAccount
+from notifications.core.crypto import seal, unseal
+from notifications.core.vocabulary import Channel
+from notifications.delivery import queue
+from notifications.delivery.attempts import printable
+from notifications.delivery.changes import change_intents
+from notifications.delivery.models import Attempt, EarlyReceipt
+from notifications.intents.codes import Reason, State
+from notifications.intents.ids import intent_key
+from notifications.intents.transitions import Cause, Change
+from notifications.preferences.models import SuppressionReason
+from notifications.preferences.suppressions import lift, suppress
+from notifications.recipients.models import OtherAddress, Recipient
+
+EARLY_RECEIPT_PATIENCE = timedelta(minutes=15)
+
+_STATES = {
+    Report.SENT: (State.SENT, Reason.NONE),
+    Report.FAILED: (State.FAILED, Reason.UNDELIVERED),
+    Report.STOPPED: (State.FAILED, Reason.UNDELIVERED),
+    Report.DELIVERED: (State.DELIVERED, Reason.NONE),
+    Report.COMPLAINED: (State.DELIVERED, Reason.NONE),
+    Report.BOUNCED: (State.BOUNCED, Reason.HARD_BOUNCE),
+}
+_WEAKEST_FIRST = list(_STATES)
+_SUPPRESSIONS = {
+    Report.BOUNCED: SuppressionReason.BOUNCE,
+    Report.COMPLAINED: SuppressionReason.COMPLAINT,
+    Report.STOPPED: SuppressionReason.STOP,
+}
+
+
+def apply_receipts(account: ProviderAccount, receipts: Sequence[Receipt], now: datetime) -> None:
+    for receipt in receipts:
+        with transaction.atomic():
+            attempt = _attempt_for(account, receipt)
+            if attempt:
+                _settle(attempt, receipt, now)
+            elif receipt.provider_id and not receipt.message_id and receipt.report in _STATES:
+                sealed = seal([receipt.report, receipt.provider_id, receipt.address, receipt.code])
+                EarlyReceipt.objects.create(account=account, received_at=now, sealed=sealed)
+            _update_suppressions(account, attempt, receipt)
+
+
+def match_early_receipts(now: datetime) -> None:
+    EarlyReceipt.objects.filter(received_at__lt=now - EARLY_RECEIPT_PATIENCE).delete()
+    for early in EarlyReceipt.objects.select_related("account").order_by("-id")[:1000]:
+        report, provider_id, address, code = unseal(early.sealed)
+        receipt = Receipt(Report(report), None, provider_id, address, code)
+        if _attempt_for(early.account, receipt):
+            apply_receipts(early.account, [receipt], now)
+            early.delete()
+
+
+def _attempt_for(account: ProviderAccount, receipt: Receipt) -> Attempt | None:
+    """Only this account's own: a receipt signed for one account says nothing of another's messages."""
+    attempts = Attempt.objects.filter(account=account)
+    if receipt.message_id and (key := intent_key(receipt.message_id)):
+        return (
+            attempts.filter(event_id=key[0], recipient_id=key[1], channel=key[2]).order_by("-number").first()
+        )
+    found = attempts.filter(provider_id=printable(receipt.provider_id))[:1] if receipt.provider_id else []
+    return next(iter(found), None)
+
+
+def _settle(attempt: Attempt, receipt: Receipt, now: datetime) -> None:
+    if receipt.report not in _STATES:
+        return
+    key = attempt.event_id, attempt.recipient_id, attempt.channel
+    # The provider has the message, so no retry or look-up is wanted, even if the call has yet to return.
+    queue.remove(queue.lock(item.id for item in queue.of_intents([key])))
+    weaker = _WEAKEST_FIRST[: _WEAKEST_FIRST.index(receipt.report)]
+    Attempt.objects.filter(Q(report=None) | Q(report__in=weaker), pk=attempt.pk).update(
+        report=receipt.report,
+        report_code=printable(receipt.code),
+        provider_id=attempt.provider_id or printable(receipt.provider_id),
+    )
+    change_intents([Change(*key, *_STATES[receipt.report])], Cause.RECEIPT, now)
+
+
+def _update_suppressions(account: ProviderAccount, attempt: Attempt | None, receipt: Receipt) -> None:
+    if not receipt.address or receipt.report not in (*_SUPPRESSIONS, Report.STARTED):
+        return
+    channel, actor = Channel(account.channel), Actor(ActorKind.PROVIDER, account.id)
+    for tenant_id in _tenants_concerned(account, attempt, receipt):
+        if receipt.report is Report.STARTED:
+            lift(tenant_id, channel, [receipt.address], actor, only=SuppressionReason.STOP)
+        else:
+            suppress(tenant_id, channel, [receipt.address], _SUPPRESSIONS[receipt.report], actor)
+
+
+def _tenants_concerned(account: ProviderAccount, attempt: Attempt | None, receipt: Receipt) -> list[int]:
+    if tenant_id := attempt.tenant_id if attempt else account.tenant_id:
+        return [tenant_id]
+    if account.channel != Channel.SMS:
+        return []
+    # A STOP to a sender that tenants share holds for each of them that knows the number.
+    people = Recipient.objects.filter(phone=receipt.address)
+    others = OtherAddress.objects.alias(text=Lower("address")).filter(text=receipt.address)
+    return sorted(
+        {*people.values_list("tenant_id", flat=True), *others.values_list("recipient__tenant_id", flat=True)}
+    )

@@ -1,0 +1,118 @@
+"""Intents as the API, `explain` and the admin show them."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from django.db import transaction
+
+from notifications.audit import trail
+from notifications.audit.actions import Actor, record_action
+from notifications.audit.models import StoredBody
+from notifications.catalog.kinds import kinds_by_id
+from notifications.channels.adapter import Outcome, Report
+from notifications.core.crypto import unseal
+from notifications.core.errors import NotFound
+from notifications.core.vocabulary import Channel
+from notifications.delivery import queue
+from notifications.delivery.models import Attempt
+from notifications.events.models import Event
+from notifications.intents.codes import Reason, State
+from notifications.intents.explanations import explanation
+from notifications.intents.ids import intent_id, intent_key
+from notifications.intents.models import Intent
+from notifications.intents.timing import FOREVER
+from notifications.recipients.ids import destination_id
+from notifications.recipients.models import Recipient
+
+_WAITING = (State.DEFERRED, State.RETRYING, State.DIGESTED)
+
+
+def get_intent(tenant_id: int, public_id: str) -> Intent:
+    key = intent_key(public_id)
+    intent = Intent.objects.filter(pk=key, tenant_id=tenant_id).first() if key else None
+    if intent is None:
+        raise NotFound(f"There is no intent '{public_id}'.")
+    return intent
+
+
+def describe_intents(intents: Sequence[Intent]) -> list[dict[str, Any]]:
+    keys = [intent.pk for intent in intents]
+    named = Event.objects.filter(id__in={intent.event_id for intent in intents})
+    events = {number: names for number, *names in named.values_list("id", "external_id", "correlation_id")}
+    people = Recipient.objects.filter(id__in={intent.recipient_id for intent in intents}, erased=False)
+    ids = dict(people.values_list("id", "external_id"))
+    kinds = kinds_by_id(intent.version_id for intent in intents)
+    histories, attempts = trail.histories(keys), _attempts(keys)
+    due = queue.next_due([intent.pk for intent in intents if intent.state in _WAITING and not intent.digest])
+    described = []
+    for intent in intents:
+        event_id, correlation_id = events[intent.event_id]
+        channel, kind = Channel(intent.channel), kinds[intent.version_id]
+        described.append(
+            {
+                "id": intent_id(*intent.pk),
+                "event_id": event_id,
+                "correlation_id": correlation_id or event_id,
+                "recipient": ids.get(intent.recipient_id),
+                "type": kind.spec.key,
+                "type_version": kind.number,
+                "channel": channel.label,
+                **_status(intent.state, intent.reason),
+                "explanation": explanation(channel, State(intent.state), Reason(intent.reason)),
+                "updated_at": intent.updated_at,
+                "due_at": due.get(intent.pk) if due.get(intent.pk) != FOREVER else None,
+                "digest": intent.digest and intent_id(intent.digest, intent.recipient_id, intent.channel),
+                "revisions": {"preferences": intent.preference_revision, "policy": intent.policy_revision},
+                "history": [
+                    {"at": step.at, **_status(step.state, step.reason)} for step in histories[intent.pk]
+                ],
+                "attempts": attempts[intent.pk],
+            }
+        )
+    return described
+
+
+@transaction.atomic
+def read_message(intent: Intent, actor: Actor) -> dict[str, Any]:
+    """What the latest attempt handed to its provider. The reading is audited."""
+    event, recipient, channel = intent.pk
+    bodies = StoredBody.objects.filter(event_id=event, recipient_id=recipient, channel=channel)
+    body = bodies.order_by("-attempt").first()
+    if body is None:
+        why = (
+            "Inbox items are rendered when read."
+            if channel == Channel.INBOX
+            else "None was sent, or it is no longer kept."
+        )
+        raise NotFound(f"No message is stored for this intent. {why}")
+    record_action(intent.tenant_id, "message.read", actor, recipient=recipient, event=event, channel=channel)
+    return {"channel": Channel(channel).label, **unseal(body.sealed)}
+
+
+def _status(state: int, reason: int) -> dict[str, str | None]:
+    return {"state": State(state).label, "reason": Reason(reason).label if reason else None}
+
+
+def _attempts(keys: Sequence[trail.IntentKey]) -> dict[trail.IntentKey, list[dict[str, Any]]]:
+    rows = Attempt.objects.filter(
+        event_id__in={key[0] for key in keys}, recipient_id__in={key[1] for key in keys}
+    )
+    found = defaultdict(list)
+    for attempt in rows.select_related("account").order_by("started_at", "destination", "number"):
+        several = attempt.channel in (Channel.PUSH, Channel.WEBHOOK)
+        found[attempt.pk[:3]].append(
+            {
+                "number": attempt.number,
+                "provider": attempt.account.name if attempt.account else "sandbox",
+                "destination": destination_id(attempt.destination) if several else None,
+                "started_at": attempt.started_at,
+                "finished_at": attempt.finished_at,
+                "outcome": attempt.outcome and Outcome(attempt.outcome).label,
+                "code": attempt.code,
+                "provider_message_id": attempt.provider_id,
+                "receipt": attempt.report and Report(attempt.report).label,
+                "receipt_code": attempt.report_code,
+            }
+        )
+    return found

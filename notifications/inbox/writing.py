@@ -1,0 +1,39 @@
+"""What routing and delivery do to inboxes."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+
+from notifications.core import sql
+
+NewItem = tuple[int, datetime, int, int | None, int]  # recipient, now, event, group key, type version
+
+_COLUMNS = {
+    "recipient_id": "int8",
+    "created_at": "timestamptz",
+    "event_id": "int8",
+    "group_key": "int8",
+    "version_id": "int4",
+}
+# The time bounds the search of a long inbox; the minute allows for other hosts' clocks.
+_SEEN = """
+SELECT wanted.event, wanted.recipient
+FROM unnest(%s::bigint[], %s::bigint[], %s::timestamptz[]) AS wanted (event, recipient, since)
+WHERE (SELECT seen FROM inbox_inboxitem WHERE recipient_id = wanted.recipient AND event_id = wanted.event
+         AND created_at >= wanted.since - interval '1 minute' ORDER BY created_at LIMIT 1)
+"""
+
+
+def add_items(items: Sequence[NewItem]) -> None:
+    sql.copy("inbox_inboxitem", _COLUMNS, items)
+
+
+def remove_items(event: int, recipients: Collection[int]) -> None:
+    sql.execute(
+        "DELETE FROM inbox_inboxitem WHERE event_id = %s AND recipient_id = ANY(%s::bigint[])",
+        [event, sql.array(recipients)],
+    )
+
+
+def seen_among(items: Collection[tuple[int, int, datetime]]) -> set[tuple[int, int]]:
+    """From (event, recipient, when the event started), the (event, recipient) pairs that were seen."""
+    return {(event, person) for event, person in sql.fetch(_SEEN, sql.columns(items))} if items else set()

@@ -1,0 +1,81 @@
+"""An intent's state as a sentence that support can forward."""
+
+from notifications.core.vocabulary import Channel
+from notifications.intents.codes import Reason, State
+
+_SUBJECTS = {
+    Channel.INBOX: ("The inbox item", "inbox"),
+    Channel.PUSH: ("The push notification", "registered device"),
+    Channel.EMAIL: ("The email", "email address"),
+    Channel.SMS: ("The text message", "phone number"),
+    Channel.WEBHOOK: ("The webhook", "working webhook"),
+}
+_STATES = {
+    State.QUEUED: "is waiting to be sent",
+    State.DEFERRED: "is being held",
+    State.SENDING: "is being sent",
+    State.RETRYING: "will be tried again",
+    State.UNKNOWN: "may or may not have been sent",
+    State.SENT: "was accepted for delivery",
+    State.DELIVERED: "was delivered",
+    State.BOUNCED: "bounced",
+    State.FAILED: "could not be delivered",
+    State.SUPPRESSED: "was not sent",
+    State.DIGESTED: "was not sent by itself",
+    State.EXPIRED: "was not sent",
+    State.CANCELLED: "was stopped",
+}
+_REASONS = {
+    Reason.EXPIRED: "it expired first",
+    Reason.CANCELLED: "the sender cancelled it",
+    Reason.WITHDRAWN: "the sender withdrew it",
+    Reason.BURST_LIMIT: "too many events of this kind came at once, and only the first few notify anyone",
+    Reason.DUPLICATE: "the recipient had already been told about the same thing",
+    Reason.ROLE_MISMATCH: "this channel is only for recipients in certain roles",
+    Reason.NOT_NEEDED: "an earlier channel was used instead",
+    Reason.FALLBACK: "the earlier channel did not reach the recipient",
+    Reason.REPLAYED: "an operator asked for another try",
+    Reason.ERASED: "the recipient's data has been erased",
+    Reason.OPTED_OUT: "it is switched off in the recipient's preferences",
+    Reason.MUTED: "the recipient has muted its author or topic",
+    Reason.TENANT_RULE: "a rule switches this category off for recipients like this one",
+    Reason.NO_SMS_OPT_IN: "the recipient has not agreed to receive text messages",
+    Reason.SUPPRESSION_LIST: "the address is on the do-not-contact list",
+    Reason.NO_ADDRESS: "we have no {address} for the recipient",
+    Reason.FILTERED: "no {address} of the recipient takes this category",
+    Reason.COUNTRY_NOT_ALLOWED: "text messages to that country are not allowed",
+    Reason.SEEN: "the recipient had already seen it in their inbox",
+    Reason.QUIET_HOURS: "of the recipient's quiet hours",
+    Reason.SMS_WINDOW: "text messages may not be sent at this hour where the recipient is",
+    Reason.AWAITING_SEEN: "the recipient may see it in their inbox first",
+    Reason.THROTTLED: "the recipient had just had others like it",
+    Reason.HOURLY_CAP: "the recipient had reached the hourly limit for messages",
+    Reason.DIGEST: "it is waiting for the recipient's next digest",
+    Reason.IN_DIGEST: "it became part of a digest",
+    Reason.EMPTY_DIGEST: "nothing in this digest was still wanted",
+    Reason.PAUSED: "an operator has paused sending",
+    Reason.SMS_BUDGET: "the day's budget for text messages was used up",
+    Reason.NO_PROVIDER: "no provider is set up for this channel",
+    Reason.PROVIDER_UNAVAILABLE: "the provider cannot be used just now",
+    Reason.PROVIDER_ERROR: "the last try met a temporary error",
+    Reason.PROVIDER_THROTTLED: "the provider asked us to slow down",
+    Reason.PERMANENT_REJECTION: "the provider refused it for good",
+    Reason.ATTEMPTS_EXHAUSTED: "every try failed",
+    Reason.DEADLINE_PASSED: "it kept failing until it was too late",
+    Reason.NO_ANSWER: "the provider gave no clear answer",
+    Reason.INTERRUPTED: "sending was interrupted",
+    Reason.RENDER_ERROR: "its template could not be filled in with this event's data",
+    Reason.INTERNAL_ERROR: "of a fault on our side",
+    Reason.UNDELIVERED: "the provider could not reach the recipient",
+    Reason.HARD_BOUNCE: "the address does not exist",
+}
+
+
+def explanation(channel: Channel, state: State, reason: Reason) -> str:
+    subject, address = _SUBJECTS[channel]
+    if reason is Reason.SANDBOX:
+        return f"{subject} went to the sandbox, and not to the recipient."
+    because = f" because {_REASONS[reason].format(address=address)}" if reason else ""
+    if state is State.DIGESTED and reason in (Reason.THROTTLED, Reason.HOURLY_CAP):
+        because += ", so it is waiting for a digest"
+    return f"{subject} {_STATES[state]}{because}."

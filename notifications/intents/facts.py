@@ -1,0 +1,90 @@
+"""What the policy is told, and what it answers. Plain values."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Any, NamedTuple
+
+import orjson
+
+from notifications.catalog.kinds import Kind
+from notifications.core.crypto import keyed_number
+from notifications.core.vocabulary import Channel
+from notifications.events.reading import StoredEvent
+from notifications.intents.codes import Reason, State
+from notifications.preferences.values import Preferences
+from notifications.tenants.models import Tenant
+
+
+@dataclass(slots=True)
+class Notice:
+    """An event, under one version of its type."""
+
+    event: StoredEvent
+    kind: Kind
+    tenant: Tenant
+    paused: frozenset[Channel]
+    stopped: "Decision | None"  # What everyone gets, if the event was cancelled or capped.
+    _keys: dict[Any, int] = field(default_factory=dict)
+
+    def key(self, purpose: str, by: tuple[str, ...] = ()) -> int:
+        """Equal for events of this type that agree on the fields `by`."""
+        if (purpose, by) not in self._keys:
+            values = [self.event.data.get(name) for name in by]
+            self._keys[purpose, by] = keyed_number("grouping", purpose, self.kind.type_id, values)
+        return self._keys[purpose, by]
+
+
+class Person(NamedTuple):
+    number: int
+    erased: bool = False
+    preference_revision: int = 0
+    preference_json: str | None = None
+    data_json: str | None = None
+    id: str = ""
+    name: str | None = None
+    email: str | None = None
+    phone: str | None = None
+    locale: str | None = None
+    timezone: str | None = None
+
+    @property
+    def data(self) -> dict[str, Any]:
+        return orjson.loads(self.data_json) if self.data_json else {}
+
+
+class Destination(NamedTuple):
+    number: int  # Of the device, endpoint or `via` address; 0 for the person's stored address.
+    address: str
+    suppressed: bool = False
+    categories: Sequence[str] | None = None
+    row: Any = None  # The Device or Endpoint.
+
+
+@dataclass(slots=True)
+class Case:
+    notice: Notice
+    person: Person
+    preferences: Preferences
+    channel: Channel
+    sources: Sequence[int] | None = None  # Which of the event's sources reached them; None for all.
+    destinations: Sequence[Destination] = ()
+    routed: bool = False  # Roles, digests and limits are settled once, at routing.
+    seen: bool = False
+
+
+class Reservation(NamedTuple):
+    reason: Reason
+    scope: int
+    limit: int
+    per: timedelta
+    weight: int = 1
+
+
+class Decision(NamedTuple):
+    state: State
+    reason: Reason = Reason.NONE
+    until: datetime | None = None  # When a deferred message, or its digest, is due.
+    destinations: Sequence[Destination] = ()
+    reservations: Sequence[Reservation] = ()
+    digest_key: int = 0

@@ -1,0 +1,148 @@
+"""Reading the facts that the policy needs, for a whole batch at once. Consent is never cached."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from functools import lru_cache
+
+import orjson
+
+from notifications.catalog.kinds import kinds_by_id
+from notifications.core import sql
+from notifications.core.vocabulary import Channel
+from notifications.events.models import EventReason, Status
+from notifications.events.reading import load_events
+from notifications.inbox.writing import seen_among
+from notifications.intents.codes import Reason, State
+from notifications.intents.facts import Case, Decision, Destination, Notice, Person
+from notifications.preferences.suppressions import address_hash, suppressed_among
+from notifications.preferences.values import Preferences, resolve
+from notifications.recipients.models import Device, Endpoint, OtherAddress
+from notifications.tenants.lookup import current_tenants
+from notifications.tenants.models import Tenant
+
+TENANT_ITSELF = 0  # The recipient number under which a tenant's callbacks are delivered.
+
+CANCELLED = Decision(State.CANCELLED, Reason.CANCELLED)
+BURST_LIMITED = Decision(State.SUPPRESSED, Reason.BURST_LIMIT)
+
+_PEOPLE = """
+SELECT id, erased, coalesce(revision, 0), document {columns}
+FROM recipients_recipient LEFT JOIN LATERAL (
+    SELECT revision, document FROM preferences_preference WHERE recipient_id = id LIMIT 1
+) AS preference ON true
+WHERE id = ANY(%s::bigint[])
+"""
+_CONTACT_COLUMNS = ", data, external_id, name, email, phone, locale, timezone"
+# The lock makes `resume` wait for every batch that saw the pause, so that it finds all that they held.
+_PAUSES = (
+    "SELECT tenant_id, type_id, channel FROM intents_pause WHERE tenant_id = ANY(%s::int[]) FOR KEY SHARE"
+)
+_NOTHING: frozenset[Channel] = frozenset()
+
+
+def load_notices(numbers: Collection[int], *, audience: bool = False) -> dict[int, Notice]:
+    events = load_events(numbers, audience=audience)
+    if not events:
+        return {}
+    tenants = current_tenants(event.tenant_id for event in events.values())
+    pauses = sql.fetch(_PAUSES, [sql.array(tenants)])
+    notices = {}
+    for number, event in events.items():
+        paused = _NOTHING
+        for tenant_id, type_id, channel in pauses:
+            if tenant_id == event.tenant_id and type_id in (None, event.kind.type_id):
+                paused |= {Channel(channel)} if channel else set(Channel)
+        stopped = CANCELLED if event.status == Status.CANCELLED else None
+        if event.reason and event.reason == EventReason.BURST_LIMIT:
+            stopped = stopped or BURST_LIMITED
+        notices[number] = Notice(event, event.kind, tenants[event.tenant_id], paused, stopped)
+    return notices
+
+
+def load_people(numbers: Collection[int], *, contact: bool = True) -> dict[int, Person]:
+    """Without `contact`, only what decides an inbox item, which halves the cost of a fan-out's read."""
+    statement = _PEOPLE.format(columns=_CONTACT_COLUMNS if contact else "")
+    people = {row[0]: Person(*row) for row in sql.fetch(statement, [sql.array(numbers)])}
+    if len(people) < len(numbers):
+        people |= {n: Person(n, erased=n != TENANT_ITSELF) for n in numbers if n not in people}
+    return people
+
+
+@lru_cache(maxsize=4096)
+def _resolved(tenant: Tenant, policy_revision: int, stored: str | None) -> Preferences:
+    return resolve(tenant.policy.defaults, orjson.loads(stored) if stored else {})
+
+
+def preferences_of(tenant: Tenant, stored: str | None) -> Preferences:
+    return _resolved(tenant, tenant.policy_revision, stored)
+
+
+def stored_cases(
+    rows: Sequence[tuple[int, int, int, int, Sequence[int] | None]], *, routed: bool = True
+) -> list[Case]:
+    """Cases, without destinations, for intents that exist: (event, recipient, channel, version, sources)."""
+    notices = load_notices({row[0] for row in rows}, audience=not routed)
+    people = load_people({row[1] for row in rows})
+    channels = {int(channel): channel for channel in Channel}
+    cases = []
+    for event, recipient, channel, version, sources in rows:
+        notice, person = notices[event], people[recipient]
+        if version != notice.kind.id:
+            notice = replace(notice, kind=kinds_by_id([version])[version])
+        preferences = preferences_of(notice.tenant, person.preference_json)
+        cases.append(Case(notice, person, preferences, channels[channel], sources, routed=routed))
+    _mark_seen(cases)
+    return cases
+
+
+def find_destinations(cases: Sequence[Case], only: Sequence[int] | None = None) -> None:
+    """Fills in where each case could go: everywhere, or `only` to one destination each, by position."""
+    groups: dict[Channel, list[tuple[Case, int | None]]] = defaultdict(list)
+    for position, case in enumerate(cases):
+        if case.channel is not Channel.INBOX:
+            groups[case.channel].append((case, only[position] if only else None))
+    for channel, group in groups.items():
+        people = {case.person.number for case, _ in group}
+        if channel is Channel.PUSH:
+            devices = Device.objects.filter(recipient_id__in=people, retired_at=None)
+            _match_rows(group, (Destination(d.id, d.token, False, d.categories, d) for d in devices))
+        elif channel is Channel.WEBHOOK:
+            endpoints = Endpoint.objects.filter(recipient_id__in=people, disabled_reason="")
+            _match_rows(group, (Destination(e.id, e.url, False, e.categories, e) for e in endpoints))
+        else:
+            _match_addresses(channel, group)
+
+
+def _match_rows(group: list[tuple[Case, int | None]], destinations: Iterable[Destination]) -> None:
+    owned = defaultdict(list)
+    for destination in destinations:
+        owned[destination.row.tenant_id, destination.row.recipient_id].append(destination)
+    for case, only in group:
+        theirs = owned[case.notice.tenant.id, case.person.number]
+        case.destinations = [each for each in theirs if only in (None, each.number)]
+
+
+def _match_addresses(channel: Channel, group: list[tuple[Case, int | None]]) -> None:
+    numbers = []
+    for case, only in group:
+        audience = case.notice.event.audience
+        via = audience.via.get((case.person.number, channel), 0) if audience and audience.via else 0
+        numbers.append(via if only is None else only)
+    wanted = set(numbers) - {0}
+    others = dict(OtherAddress.objects.filter(id__in=wanted).values_list("id", "address")) if wanted else {}
+    found = []
+    for (case, _), number in zip(group, numbers, strict=True):
+        stored = case.person.email if channel is Channel.EMAIL else case.person.phone
+        if address := others.get(number) if number else stored:
+            found.append((case, number, address, address_hash(case.notice.tenant.id, channel, address)))
+    suppressed = suppressed_among([row[3] for row in found])
+    for case, number, address, hashed in found:
+        case.destinations = (Destination(number, address, hashed in suppressed),)
+
+
+def _mark_seen(cases: list[Case]) -> None:
+    waiting = [case for case in cases if case.notice.kind.spec.channels[case.channel].unless_seen]
+    seen = seen_among({(c.notice.event.number, c.person.number, c.notice.event.started_at) for c in waiting})
+    for case in waiting:
+        case.seen = (case.notice.event.number, case.person.number) in seen

@@ -1,0 +1,24 @@
+"""An intent's public id, and the id of its message to one destination. Both are derived from its key."""
+
+from notifications.audit.trail import IntentKey
+from notifications.core.ids import PublicIds
+from notifications.core.vocabulary import Channel
+
+_ids = PublicIds("intent")
+_CHANNEL_BITS = 4
+
+
+def intent_id(event: int, recipient: int, channel: int) -> str:
+    return _ids.encode(event, recipient << _CHANNEL_BITS | channel)
+
+
+def message_id(event: int, recipient: int, channel: int, destination: int) -> str:
+    own = intent_id(event, recipient, channel)
+    return f"{own}-{destination:x}" if channel in (Channel.PUSH, Channel.WEBHOOK) else own
+
+
+def intent_key(text: str) -> IntentKey | None:
+    """From either kind of id."""
+    if pair := _ids.decode(text.partition("-")[0]):
+        return pair[0], pair[1] >> _CHANNEL_BITS, pair[1] % (1 << _CHANNEL_BITS)
+    return None

@@ -1,0 +1,203 @@
+"""The one decision: send, hold or don't. It reads no database and no clock.
+
+The order is expiry, preferences, suppression list, address, quiet hours, limits.
+"""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from notifications.catalog.spec import Bypass
+from notifications.core.clocks import Schedule
+from notifications.core.vocabulary import Channel, Priority
+from notifications.events.audience import Source
+from notifications.events.models import Origin
+from notifications.intents import timing
+from notifications.intents.codes import Reason, State
+from notifications.intents.facts import Case, Decision, Destination, Reservation
+from notifications.recipients.addresses import country_of
+
+INBOX, SMS = Channel.INBOX, Channel.SMS
+
+_HOUR = timedelta(hours=1)
+_PERSONAL_DIGEST, _OVERFLOW_DIGEST = 1, 2  # Digest keys that gather messages of any type.
+_DELIVER = Decision(State.DELIVERED)
+_HOLD_INBOX = Decision(State.DEFERRED, Reason.PAUSED, timing.FOREVER, [Destination(0, "")])
+_EXPIRE = Decision(State.EXPIRED, Reason.EXPIRED)
+SUPPRESS = {reason: Decision(State.SUPPRESSED, reason) for reason in Reason}
+
+
+def decide(case: Case, now: datetime) -> Decision:
+    if refusal := objection(case, now):
+        return refusal
+    notice = case.notice
+    if case.channel is INBOX:
+        decision = _HOLD_INBOX if INBOX in notice.paused else _DELIVER
+        throttled = notice.kind.spec.channels[INBOX].throttle and not case.routed
+        return decision._replace(reservations=_throttle(case)) if throttled else decision
+    destinations = _reachable(case)
+    if isinstance(destinations, Reason):
+        return SUPPRESS[destinations]
+    if not case.routed and (digest := _planned_digest(case, now)):
+        return digest._replace(reservations=_throttle(case))
+    reservations = () if case.routed else _throttle(case) + _hourly_cap(case)
+    reason, until = timing.hold(case, now)
+    if reason is Reason.NONE:
+        return Decision(State.QUEUED, reason, None, destinations, reservations)
+    return Decision(State.DEFERRED, reason, until, destinations, reservations) if until else SUPPRESS[reason]
+
+
+def objection(case: Case, now: datetime) -> Decision | None:
+    """Why this should not reach the person at any address. Also asked of each member of a digest."""
+    notice, channel = case.notice, case.channel
+    if notice.stopped:
+        return notice.stopped
+    if case.person.erased:
+        return SUPPRESS[Reason.ERASED]
+    event, spec = notice.event, notice.kind.spec
+    if event.expires_at and channel is not INBOX and event.expires_at <= now:
+        return _EXPIRE
+    if not case.routed and not in_role(case):
+        return SUPPRESS[Reason.ROLE_MISMATCH]
+    if notice.tenant.policy.rules and _ruled_out(case, spec.category):
+        return SUPPRESS[Reason.TENANT_RULE]
+    if reason := _declined(case):
+        return SUPPRESS[reason]
+    return SUPPRESS[Reason.SEEN] if case.seen else None
+
+
+def overflow(case: Case, exceeded: Reservation, now: datetime) -> Decision:
+    """What becomes of a message for which a limit had no room."""
+    options = case.notice.kind.spec.channels[case.channel]
+    if not _digestible(case):
+        return SUPPRESS[exceeded.reason]
+    if exceeded.reason is Reason.HOURLY_CAP:
+        return Decision(State.DIGESTED, exceeded.reason, now + _HOUR, digest_key=_OVERFLOW_DIGEST)
+    if options.throttle and options.throttle.overflow == "digest":
+        digest = Decision(State.DIGESTED, exceeded.reason, now + exceeded.per, digest_key=exceeded.scope)
+        return _planned_digest(case, now) or digest
+    return SUPPRESS[exceeded.reason]
+
+
+def in_role(case: Case) -> bool:
+    roles, audience = case.notice.kind.spec.channels[case.channel].roles, case.notice.event.audience
+    return not roles or bool(audience and roles & audience.roles.get(case.person.number, set()))
+
+
+def admits(destination: Destination, case: Case) -> bool:
+    """A device's or endpoint's own filter, which can only narrow."""
+    wanted = destination.categories
+    if wanted is None or case.notice.event.origin != Origin.PRODUCT:
+        return True
+    return case.notice.kind.spec.category in wanted or any(s.category in wanted for s in _open_sources(case))
+
+
+def _declined(case: Case) -> Reason:
+    preferences, channel, notice = case.preferences, case.channel, case.notice
+    spec = notice.kind.spec
+    if channel in preferences.channels_off and Bypass.CHANNEL_OPT_OUT not in spec.bypass:
+        return Reason.OPTED_OUT
+    if Bypass.OPT_OUT not in spec.bypass:
+        if not preferences.enabled:
+            return Reason.OPTED_OUT
+        if preferences.categories_off and (spec.category, channel) in preferences.categories_off:
+            return Reason.OPTED_OUT
+        if preferences.muted_actors and (notice.event.actor or {}).get("id") in preferences.muted_actors:
+            return Reason.MUTED
+    narrowed = preferences.categories_off or preferences.muted_topics or notice.tenant.policy.rules
+    if narrowed and not _open_sources(case):
+        return _closed(case, _sources(case)[0])
+    if channel is SMS and spec.priority is not Priority.TRANSACTIONAL and not preferences.sms_opt_in:
+        return Reason.NO_SMS_OPT_IN
+    return Reason.NONE
+
+
+def _sources(case: Case) -> Sequence[Source]:
+    sources = case.notice.event.sources
+    return sources if case.sources is None else [sources[index] for index in case.sources]
+
+
+def _open_sources(case: Case) -> list[Source]:
+    return [source for source in _sources(case) if not _closed(case, source)]
+
+
+def _closed(case: Case, source: Source) -> Reason:
+    if source.category and _ruled_out(case, source.category):
+        return Reason.TENANT_RULE
+    if Bypass.OPT_OUT in case.notice.kind.spec.bypass:
+        return Reason.NONE
+    if (source.category, case.channel) in case.preferences.categories_off:
+        return Reason.OPTED_OUT
+    return Reason.MUTED if source.topic in case.preferences.muted_topics else Reason.NONE
+
+
+def _ruled_out(case: Case, category: str) -> bool:
+    return any(
+        rule.category == category and case.channel in rule.channels and rule.matches(case.person.data)
+        for rule in case.notice.tenant.policy.rules
+    )
+
+
+def _reachable(case: Case) -> Sequence[Destination] | Reason:
+    if not case.destinations:
+        return Reason.NO_ADDRESS
+    first = case.destinations[0]
+    if first.row is not None:
+        return [each for each in case.destinations if admits(each, case)] or Reason.FILTERED
+    if first.suppressed:
+        return Reason.SUPPRESSION_LIST
+    countries = case.notice.tenant.policy.sms.countries
+    if case.channel is SMS and countries is not None and country_of(first.address) not in countries:
+        return Reason.COUNTRY_NOT_ALLOWED
+    return case.destinations
+
+
+def _digestible(case: Case) -> bool:
+    """A digest goes to the stored address and carries neither secrets nor files."""
+    notice = case.notice
+    if (
+        case.channel in (INBOX, Channel.WEBHOOK)
+        or notice.kind.spec.secret
+        or notice.event.origin != Origin.PRODUCT
+    ):
+        return False
+    first = case.destinations[0]
+    files = notice.event.has_attachments and case.channel is Channel.EMAIL
+    return not files and (first.row is not None or first.number == 0)
+
+
+def _planned_digest(case: Case, now: datetime) -> Decision | None:
+    """Of the type's interval and the person's, the longer, unless the message would expire waiting."""
+    notice = case.notice
+    spec = notice.kind.spec
+    own, chosen = spec.channels[case.channel].digest, case.preferences.digest
+    if not (own or chosen) or not _digestible(case):
+        return None
+
+    def digest(schedule: Schedule, key: int) -> Decision:
+        return Decision(
+            State.DIGESTED, Reason.DIGEST, schedule.next_after(now, timing.zone(case)), digest_key=key
+        )
+
+    bundles = own or (case.channel is Channel.EMAIL and Bypass.LIMITS not in spec.bypass)
+    if chosen and bundles and not (own and own.schedule.period >= chosen.period):
+        personal = digest(chosen, notice.key("digest", own.by) if own and own.by else _PERSONAL_DIGEST)
+        if not (notice.event.expires_at and personal.until and personal.until >= notice.event.expires_at):
+            return personal
+    return digest(own.schedule, notice.key("digest", own.by)) if own else None
+
+
+def _throttle(case: Case) -> tuple[Reservation, ...]:
+    """A type's own throttle is no bypassable limit: its author asked for it."""
+    throttle = case.notice.kind.spec.channels[case.channel].throttle
+    if throttle is None:
+        return ()
+    scope = case.notice.key(f"throttle:{case.channel:d}", throttle.by)
+    return (Reservation(Reason.THROTTLED, scope, throttle.limit, throttle.per),)
+
+
+def _hourly_cap(case: Case) -> tuple[Reservation, ...]:
+    policy = case.notice.tenant.policy
+    weight = policy.cap_weights.get(case.channel)
+    if not weight or Bypass.LIMITS in case.notice.kind.spec.bypass:
+        return ()
+    return (Reservation(Reason.HOURLY_CAP, 0, policy.hourly_cap, _HOUR, weight),)

@@ -1,0 +1,80 @@
+"""From events and the people they reach to intents."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from django.conf import settings
+
+from notifications.core.vocabulary import Channel
+from notifications.delivery.changes import create_intents
+from notifications.intents.codes import Reason, State
+from notifications.intents.facts import Case, Decision, Notice, Reservation
+from notifications.intents.gathering import find_destinations, load_people, preferences_of
+from notifications.intents.limits import apply_limits, reserve
+from notifications.intents.policy import SUPPRESS, decide
+from notifications.routing.audiences import Chunk
+
+_NOT_TOLD = (State.SUPPRESSED, State.EXPIRED, State.CANCELLED)
+
+
+def route_people(work: Sequence[tuple[Notice, Chunk]], now: datetime) -> None:
+    cases = _cases(work)
+    find_destinations(cases)
+    decisions = [decide(case, now) for case in cases]
+    if any(notice.kind.spec.order for notice, _ in work):
+        _keep_first_in_order(cases, decisions)
+    if any(notice.event.dedupe_key for notice, _ in work):
+        _drop_duplicates(cases, decisions, now)
+    apply_limits(cases, decisions, now)
+    create_intents(cases, decisions, now)
+
+
+def _cases(work: Sequence[tuple[Notice, Chunk]]) -> list[Case]:
+    """Each person's cases stand together, with the channels of `order` in that order."""
+    contact = any(
+        notice.tenant.policy.rules or notice.kind.spec.channels.keys() - {Channel.INBOX} for notice, _ in work
+    )
+    people = load_people({person for _, chunk in work for person in chunk.people}, contact=contact)
+    cases = []
+    for notice, chunk in work:
+        spec, tenant, sources = notice.kind.spec, notice.tenant, chunk.sources
+        channels = [*spec.order, *(channel for channel in spec.channels if channel not in spec.order)]
+        usual = preferences_of(tenant, None)
+        for number in chunk.people:
+            person = people[number]
+            preferences = preferences_of(tenant, person.preference_json) if person.preference_json else usual
+            for channel in channels:
+                cases.append(Case(notice, person, preferences, channel, sources and sources[number]))
+    return cases
+
+
+def _keep_first_in_order(cases: Sequence[Case], decisions: list[Decision]) -> None:
+    served = None
+    for position, case in enumerate(cases):
+        if case.channel in case.notice.kind.spec.order:
+            pair, decision = (case.notice.event.number, case.person.number), decisions[position]
+            if pair == served and decision.reason is not Reason.ROLE_MISMATCH:
+                decisions[position] = SUPPRESS[Reason.NOT_NEEDED]
+            elif decision.state not in _NOT_TOLD:
+                served = pair
+
+
+def _drop_duplicates(cases: Sequence[Case], decisions: list[Decision], now: datetime) -> None:
+    """A dedupe key is used up only by an event that tells the person something."""
+    memory = timedelta(days=settings.TIDINGS_RETENTION_DAYS)
+    requests = {}
+    for case, decision in zip(cases, decisions, strict=True):
+        event = case.notice.event
+        if event.dedupe_key and decision.state not in _NOT_TOLD:
+            reservation = Reservation(
+                Reason.DUPLICATE, case.notice.key(f"dedupe:{event.dedupe_key}"), 1, memory
+            )
+            requests[event.number, case.person.number] = case.person.number, reservation
+    repeats = {
+        pair for pair, fit in zip(requests, reserve([*requests.values()], now), strict=True) if not fit
+    }
+    for position, case in enumerate(cases) if repeats else ():
+        decision = decisions[position]
+        wanted = decision.state not in _NOT_TOLD or decision.reason is Reason.NOT_NEEDED
+        if wanted and (case.notice.event.number, case.person.number) in repeats:
+            decisions[position] = SUPPRESS[Reason.DUPLICATE]

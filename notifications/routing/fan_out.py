@@ -1,0 +1,115 @@
+"""Routing a large audience in chunks. Its range of recipient numbers is cut into stretches, one job each."""
+
+from collections.abc import Collection
+from datetime import datetime, timedelta
+from itertools import pairwise
+
+from notifications.core import partitions, sql
+from notifications.core.lanes import FAN_OUT, at_once, wake
+from notifications.core.vocabulary import Channel
+from notifications.delivery import queue
+from notifications.delivery.placing import lane_of
+from notifications.events.models import Event, RoutingJob, Status
+from notifications.intents.facts import Notice
+from notifications.intents.gathering import load_notices
+from notifications.routing import job_rows
+from notifications.routing.audiences import Chunk, Query, next_chunks
+from notifications.routing.deciding import route_people
+from notifications.routing.job_rows import Job
+from notifications.routing.member_sets import Stretch
+
+CHUNK = 5000
+STRETCHES = 8  # So many workers can share one event.
+MAX_BACKLOG = 20_000  # Deliveries that routing may be ahead of a tenant's bulk lane.
+
+_BACKLOG_HORIZON = timedelta(minutes=6)  # Counts work parked for a provider, and not the night's quiet hours.
+_REST = timedelta(seconds=1)
+_LAST_RECIPIENT = "SELECT max(id) FROM recipients_recipient"
+_PROGRESS = """
+SELECT event, 1 - sum(ceiling - cursor)::float / max(span) FROM events_routingjob
+WHERE event = ANY(%s::bigint[]) GROUP BY event
+"""
+
+
+def query(notice: Notice, stretch: Stretch) -> Query:
+    event = notice.event
+    assert event.audience
+    actor = event.actor.get("id") if event.actor else None
+    return Query(
+        event.tenant_id, event.sources, event.audience.people, event.audience.excepted, actor, stretch
+    )
+
+
+def start(notice: Notice, first: Chunk, now: datetime) -> None:
+    """People created from now on are past the ceiling, and later subscribers past `started_at`."""
+    floor = first.people[0] - 1 if first.people else first.reached
+    [(ceiling,)] = sql.fetch(_LAST_RECIPIENT)
+    span = max(1, ceiling - floor)
+    parts = max(1, min(STRETCHES, span // CHUNK))
+    common = {
+        "event": notice.event.number,
+        "tenant_id": notice.tenant.id,
+        "lane": FAN_OUT.code,
+        "size": CHUNK,
+    }
+    RoutingJob.objects.bulk_create(
+        RoutingJob(**common, due_at=at_once(now), started_at=now, span=span, cursor=low, ceiling=high)
+        for low, high in pairwise(floor + span * part // parts for part in range(parts + 1))
+    )
+    Event.objects.filter(id=notice.event.number).update(large=True)
+    wake([FAN_OUT])
+
+
+def route_chunk(now: datetime) -> int:
+    """Commits one chunk's intents together with its cursor. Returns 0 if nothing was due."""
+    locked: list[Job] = []
+
+    def lock() -> list[Job]:
+        locked[:] = job_rows.lock_due(FAN_OUT, 1, now)
+        return locked
+
+    sql.process_batch(lock, lambda jobs: _advance(jobs[0], now), lambda job: job_rows.set_aside(job, now))
+    return len(locked)
+
+
+def progress(events: Collection[int]) -> dict[int, float]:
+    """From 0 to 1, for those that are still being routed."""
+    return {event: share or 0.0 for event, share in sql.fetch(_PROGRESS, [sql.array(events)])}
+
+
+def _advance(job: Job, now: datetime) -> None:
+    partitions.ensure([job.event])
+    notice = load_notices([job.event], audience=True)[job.event]
+    if notice.event.status != Status.ACCEPTED:
+        return job_rows.finish([job])
+    row = RoutingJob.objects.filter(id=job.id)
+    if _must_wait(notice, now):
+        row.update(due_at=now + _REST)
+        return None
+    [chunk] = next_chunks([query(notice, Stretch(job.cursor, job.ceiling, job.started_at, CHUNK))])
+    if chunk.people:
+        route_people([(notice, chunk)], now)
+    if chunk.reached >= job.ceiling:
+        return job_rows.finish([job])
+    # To the back of the queue, so that events take turns. If this tenant's audience lies in one part of the
+    # range, the other stretches end early, and this one is halved to give their workers something to do.
+    ceiling = job.ceiling
+    plenty_left = ceiling - chunk.reached > 4 * (chunk.reached - job.cursor)
+    if plenty_left and RoutingJob.objects.filter(event=job.event).count() < STRETCHES:
+        ceiling = (chunk.reached + job.ceiling) // 2
+        upper = row.get()
+        upper.pk, upper.cursor = None, ceiling
+        upper.save()
+    row.update(cursor=chunk.reached, ceiling=ceiling, due_at=at_once(now), failures=0)
+    return None
+
+
+def _must_wait(notice: Notice, now: datetime) -> bool:
+    channels = notice.kind.spec.channels.keys()
+    if notice.event.expires_at and notice.event.expires_at <= now and Channel.INBOX not in channels:
+        return False
+    return channels <= notice.paused or any(
+        queue.backlog(lane_of(notice, channel), notice.tenant.id, now + _BACKLOG_HORIZON, MAX_BACKLOG)
+        >= MAX_BACKLOG
+        for channel in channels - {Channel.INBOX}
+    )

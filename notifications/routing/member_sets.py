@@ -1,0 +1,80 @@
+"""Sets of people that are read in the order of their numbers, a page at a time."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+import orjson
+
+from notifications.core import sql
+
+# The row comparison and the order leave the planner one index that starts and stops in the right place.
+_PAGES = """
+SELECT page.* FROM unnest(%s::bigint[], %s::bigint[], %s::bigint[], %s::timestamptz[], %s::int[])
+  WITH ORDINALITY AS wanted (key, after, up_to, at, size, position)
+CROSS JOIN LATERAL (
+    SELECT json_agg(person) FILTER (WHERE counts AND person <= wanted.up_to)::text, count(*), max(person)
+    FROM (
+        SELECT {person} AS person, {counts} AS counts FROM {table}
+        WHERE ({key}, {person}) > (wanted.key, wanted.after) AND {key} <= wanted.key AND {indexed}
+        ORDER BY {key}, {person} LIMIT wanted.size
+    ) AS rows
+) AS page
+ORDER BY wanted.position
+"""
+_AMONG = """
+SELECT person FROM unnest(%s::bigint[]) AS person, (SELECT %s::timestamptz AS at) AS wanted
+WHERE (SELECT bool_or({counts}) FROM {table} WHERE {key} = ANY(%s::bigint[]) AND {person} = person)
+"""
+
+
+class Stretch(NamedTuple):
+    after: int
+    up_to: int
+    at: datetime  # When routing started.
+    size: int  # How many rows to read at most.
+
+
+class Page(NamedTuple):
+    people: list[int]
+    reached: int  # Everyone up to this number has been considered.
+
+
+class MemberSet:
+    def __init__(
+        self, table: str, key: str, person: str, counts: str = "true", indexed: str = "true"
+    ) -> None:
+        names = {"table": table, "key": key, "person": person, "counts": counts, "indexed": indexed}
+        self._pages, self._among = _PAGES.format(**names), _AMONG.format(**names)
+
+    def pages(self, requests: Sequence[tuple[int, Stretch]]) -> list[Page]:
+        """One query for any number of (key, stretch)."""
+        rows = (
+            sql.fetch(self._pages, sql.columns((key, *stretch) for key, stretch in requests))
+            if requests
+            else []
+        )
+        return [
+            Page(
+                orjson.loads(people or "[]"),
+                stretch.up_to if read < stretch.size else min(last, stretch.up_to),
+            )
+            for (_, stretch), (people, read, last) in zip(requests, rows, strict=True)
+        ]
+
+    def among(self, people: list[int], keys: Sequence[int], at: datetime) -> list[int]:
+        """Those of `people` who are in the set under any of `keys`."""
+        return [row[0] for row in sql.fetch(self._among, [sql.array(people), at, sql.array(keys)])]
+
+
+EVERYONE = MemberSet("recipients_recipient", "tenant_id", "id", indexed="NOT erased")
+SUBSCRIBERS = MemberSet("recipients_subscription", "topic_id", "recipient_id", counts="since <= wanted.at")
+TOP = MemberSet("recipients_toptopic", "topic_id", "recipient_id")
+ENGAGED = MemberSet(
+    "recipients_engagement", "entity", "recipient_id", counts="recipients_engagement.at >= wanted.at"
+)
+
+
+def union(pages: Sequence[Page]) -> Page:
+    reached = min(page.reached for page in pages)
+    return Page(sorted({person for page in pages for person in page.people if person <= reached}), reached)

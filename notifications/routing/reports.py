@@ -1,0 +1,64 @@
+"""Events as the API and the admin show them."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from django.db.models import QuerySet
+
+from notifications.audit import trail
+from notifications.catalog.kinds import kinds_by_id
+from notifications.core.vocabulary import Channel
+from notifications.events.models import Event, EventReason, RoutingJob, Status
+from notifications.intents.codes import State
+from notifications.routing import fan_out
+
+STATES = ("scheduled", "routing", "routed", "cancelled", "rejected")
+
+
+def in_state(events: QuerySet[Event], state: str) -> QuerySet[Event]:
+    if state not in ("routing", "routed"):
+        return events.filter(status=Status.from_label(state))
+    accepted, with_jobs = events.filter(status=Status.ACCEPTED), RoutingJob.objects.values("event")
+    return accepted.filter(id__in=with_jobs) if state == "routing" else accepted.exclude(id__in=with_jobs)
+
+
+def describe_events(events: Sequence[Event]) -> list[dict[str, Any]]:
+    numbers = [event.id for event in events]
+    # In this order, so that an event shown as routed has its whole count and its reason.
+    progress = fan_out.progress(numbers)
+    current = {
+        row[0]: row[1:] for row in Event.objects.filter(id__in=numbers).values_list("id", "status", "reason")
+    }
+    counts: dict[int, dict[str, dict[str, int]]] = defaultdict(lambda: defaultdict(dict))
+    for (number, channel, state), count in sorted(trail.tallies(numbers).items()):
+        counts[number][Channel(channel).label][State(state).label] = count
+    kinds = kinds_by_id(event.version_id for event in events)
+    described = []
+    for event in events:
+        status, reason = current.get(event.id, (event.status, event.reason))
+        state = (
+            Status(status).label
+            if status != Status.ACCEPTED
+            else "routing"
+            if event.id in progress
+            else "routed"
+        )
+        described.append(
+            {
+                "id": event.external_id,
+                "type": kinds[event.version_id].spec.key,
+                "type_version": kinds[event.version_id].number,
+                "correlation_id": event.correlation_id or event.external_id,
+                "state": state,
+                "reason": reason or None,
+                "explanation": EventReason(reason).label if reason else None,
+                "progress": round(progress.get(event.id, float(state == "routed")), 3),
+                "counts": counts[event.id],
+                "received_at": event.received_at,
+                "occurred_at": event.occurred_at,
+                "send_at": event.send_at,
+                "expires_at": event.expires_at,
+            }
+        )
+    return described
