@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import cache, cached_property
 from typing import Any, TypeVar
 
+from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.views.decorators.csrf import csrf_exempt
 from drf_spectacular.utils import extend_schema, inline_serializer
@@ -116,6 +117,12 @@ def paged(
     found = list(rows(limit + 1) if callable(rows) else rows[: limit + 1])
     following = _cursors.encode(*position(found[limit - 1])) if len(found) > limit else None
     return Response({"items": present(found[:limit]), "next": following})
+
+
+def paged_by_id(query: dict[str, Any], rows: QuerySet[Any], present: Callable[[Any], Any]) -> Response:
+    """Oldest first."""
+    following = rows.filter(pk__gt=query.get("cursor", (0,))[0]).order_by("pk")
+    return paged(query, following, lambda row: (row.pk, 0), lambda page: [*map(present, page)])
 
 
 @cache

@@ -12,7 +12,7 @@ from notifications.api.base import (
     PersonView,
     batch_route,
     page_of,
-    paged,
+    paged_by_id,
     route,
 )
 from notifications.api.openapi import Problem
@@ -65,16 +65,12 @@ class RecipientsView(ApiView):
     @route(Scope.READ, "listRecipients", query=RecipientQuery, responses=page_of(StoredRecipient))
     def get(self, request: Request) -> Response:
         """Oldest first."""
-        people = Recipient.objects.filter(
-            tenant=self.tenant, erased=False, id__gt=self.query.get("cursor", (0,))[0]
-        )
+        people = Recipient.objects.filter(tenant=self.tenant, erased=False)
         if email := self.query.get("email"):
             people &= find_by_address(self.tenant.id, email)
         if phone := self.query.get("phone"):  # An unescaped + arrives as a space.
             people &= find_by_address(self.tenant.id, "+" + phone.lstrip(" +"))
-        return paged(
-            self.query, people.order_by("id"), lambda p: (p.id, 0), lambda page: [*map(present, page)]
-        )
+        return paged_by_id(self.query, people, present)
 
 
 class RecipientView(PersonView):

@@ -1,0 +1,71 @@
+from typing import Any
+
+from django.urls import path
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from notifications.api.base import PageQuery, PersonView, page_of, paged_by_id, route
+from notifications.core.fields import parse
+from notifications.preferences.categories import check_filter
+from notifications.recipients import models
+from notifications.recipients.devices import get_device, register_devices
+from notifications.recipients.ids import destination_id
+from notifications.recipients.shapes import DeviceFilter, NewDevice
+from notifications.tenants.models import Scope
+
+
+class Device(NewDevice):
+    id = serializers.CharField()
+    seen_at = serializers.DateTimeField(help_text="When it was last registered.")
+    retired_at = serializers.DateTimeField(allow_null=True, help_text="When its provider called it dead.")
+
+
+_NEW, _FILTER = NewDevice(), DeviceFilter()
+
+
+def present(device: models.Device) -> dict[str, Any]:
+    fields = {
+        name: getattr(device, name) for name in ("platform", "token", "categories", "seen_at", "retired_at")
+    }
+    return {"id": destination_id(device.id), "app": device.app or None, **fields}
+
+
+class DevicesView(PersonView):
+    @route(Scope.READ, "listDevices", query=PageQuery, responses=page_of(Device))
+    def get(self, request: Request, **path: str) -> Response:
+        """Those that can still be reached."""
+        devices = models.Device.objects.filter(recipient=self.recipient, retired_at=None)
+        return paged_by_id(self.query, devices, present)
+
+    @route(Scope.SEND, "registerDevice", body=NewDevice, responses={201: Device})
+    def post(self, request: Request, **path: str) -> Response:
+        """Call it at each launch: a device unseen for 60 days is dropped. The token leaves any other owner."""
+        fields = parse(_NEW, request.data)
+        check_filter(self.tenant, fields.get("categories"))
+        [device] = register_devices(self.tenant.id, [(self.recipient.id, fields)])
+        return Response(present(device), 201)
+
+
+class DeviceView(PersonView):
+    @route(Scope.READ, "getDevice", responses=Device)
+    def get(self, request: Request, device_id: str, **path: str) -> Response:
+        return Response(present(get_device(self.recipient, device_id)))
+
+    @route(Scope.SEND, "changeDevice", body=DeviceFilter, responses=Device)
+    def patch(self, request: Request, device_id: str, **path: str) -> Response:
+        device, fields = get_device(self.recipient, device_id), parse(_FILTER, request.data)
+        check_filter(self.tenant, fields.get("categories"))
+        models.Device.objects.filter(id=device.id, recipient=self.recipient).update(**fields)
+        return self.get(request, device_id)
+
+    @route(Scope.SEND, "deleteDevice", responses={204: None})
+    def delete(self, request: Request, device_id: str, **path: str) -> Response:
+        get_device(self.recipient, device_id).delete()
+        return Response(status=204)
+
+
+urlpatterns = [
+    path("recipients/<str:recipient_id>/devices", DevicesView.as_view()),
+    path("recipients/<str:recipient_id>/devices/<str:device_id>", DeviceView.as_view()),
+]

@@ -1,0 +1,177 @@
+from typing import Any
+
+from django.urls import path
+from django.utils import timezone
+from drf_spectacular.utils import OpenApiParameter, PolymorphicProxySerializer, extend_schema_field
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from notifications.api.base import MAX_BATCH, ApiView, PageQuery, batch_route, page_of, paged, route
+from notifications.api.openapi import Problem
+from notifications.api.problems import problem
+from notifications.catalog.models import NotificationType
+from notifications.core.fields import BoundedList, Flag, Identifier, Strict, Text, parse
+from notifications.events.checks import Draft, check
+from notifications.events.intake import accept, limit_rate
+from notifications.events.models import Event, Origin
+from notifications.events.reading import correlated, get_event
+from notifications.events.shapes import Addressee, Everyone, NamedPerson, NewEvent, TopicAudience
+from notifications.routing.cancel import cancel_event
+from notifications.routing.estimate import audience_size
+from notifications.routing.reports import STATES, describe_events, in_state
+from notifications.tenants.models import Scope
+
+extend_schema_field(
+    PolymorphicProxySerializer("Addressee", [str, NamedPerson, TopicAudience, Everyone], None)  # type: ignore[list-item]
+)(Addressee)
+
+
+class SendQuery(Strict):
+    dry_run = serializers.BooleanField(required=False, help_text="Store nothing; count the audience.")
+
+
+class Acceptance(serializers.Serializer):
+    id = serializers.CharField()
+    duplicate = serializers.BooleanField()
+
+
+class DryRun(serializers.Serializer):
+    dry_run = serializers.BooleanField()
+    audience = serializers.IntegerField(help_text="People, before their preferences.")
+
+
+class EventBatch(Strict):
+    events = BoundedList(max_length=MAX_BATCH, help_text="Each as for a single call.")
+
+
+class EventResult(serializers.Serializer):
+    id = serializers.CharField(allow_null=True)
+    status = serializers.IntegerField(help_text="As the single call would answer.")
+    duplicate = serializers.BooleanField()
+    error = Problem(allow_null=True)
+
+
+class EventResults(serializers.Serializer):
+    items = EventResult(many=True)
+
+
+class EventQuery(PageQuery):
+    state = serializers.ChoiceField(STATES, required=False)
+    type = Identifier(required=False)
+    correlation_id = Text(max_length=255, required=False)
+
+
+class StoredEvent(serializers.Serializer):
+    id = serializers.CharField()
+    type = serializers.CharField()
+    type_version = serializers.IntegerField()
+    correlation_id = serializers.CharField()
+    state = serializers.ChoiceField(STATES)
+    reason = serializers.CharField(allow_null=True, help_text="Why it told nobody.")
+    explanation = serializers.CharField(allow_null=True)
+    progress = serializers.FloatField(help_text="Of routing, from 0 to 1.")
+    counts = serializers.DictField(
+        child=serializers.DictField(child=serializers.IntegerField()),
+        help_text="Intents by channel, then state.",
+    )
+    received_at = serializers.DateTimeField()
+    occurred_at = serializers.DateTimeField()
+    send_at = serializers.DateTimeField(allow_null=True)
+    expires_at = serializers.DateTimeField(allow_null=True)
+
+
+class Cancellation(Strict):
+    withdraw = Flag(required=False, help_text="Also remove it from inboxes.")
+
+
+class CancellationResult(serializers.Serializer):
+    stopped = serializers.IntegerField(help_text="Intents that are now cancelled.")
+    already_sent = serializers.IntegerField()
+
+
+_BATCH, _CANCELLATION = EventBatch(), Cancellation()
+
+
+class EventsView(ApiView):
+    @route(
+        Scope.SEND,
+        "sendEvent",
+        body=NewEvent,
+        query=SendQuery,
+        parameters=[
+            OpenApiParameter("Idempotency-Key", str, "header", description="The id, if the body has none.")
+        ],
+        responses={202: Acceptance, 200: PolymorphicProxySerializer("Repeat", [Acceptance, DryRun], None)},
+    )
+    def post(self, request: Request) -> Response:
+        """202 once the event is stored. The same id again is 200 with equal JSON, and 409 with other JSON."""
+        document = request.data
+        if (
+            isinstance(document, dict)
+            and "id" not in document
+            and (key := request.META.get("HTTP_IDEMPOTENCY_KEY"))
+        ):
+            document = document | {"id": key}
+        limit_rate(self.tenant, 1)
+        dry_run = self.query.get("dry_run")
+        [draft] = (
+            check(self.tenant, [document], timezone.now()) if dry_run else accept(self.tenant, [document])
+        )
+        if draft.refusal:
+            raise draft.refusal
+        if dry_run:
+            return Response({"dry_run": True, "audience": audience_size(self.tenant.id, draft.fields)})
+        return Response({"id": draft.id, "duplicate": draft.duplicate}, draft.status)
+
+    @route(Scope.READ, "listEvents", query=EventQuery, responses=page_of(StoredEvent))
+    def get(self, request: Request) -> Response:
+        """Newest first."""
+        events = Event.objects.filter(tenant=self.tenant, origin=Origin.PRODUCT)
+        if "cursor" in self.query:
+            events = events.filter(id__lt=self.query["cursor"][0])
+        if "state" in self.query:
+            events = in_state(events, self.query["state"])
+        if "type" in self.query:
+            found = NotificationType.objects.filter(tenant=self.tenant, key=self.query["type"]).first()
+            events = events.filter(type=found) if found else events.none()
+        if "correlation_id" in self.query:
+            events = correlated(events, self.tenant.id, self.query["correlation_id"])
+        listed = events.defer("payload", "audience", "attachments").order_by("-id")
+        return paged(self.query, listed, lambda event: (event.id, 0), describe_events)
+
+
+class EventBatchView(ApiView):
+    @route(Scope.SEND, "sendEvents", body=EventBatch, responses=EventResults)
+    def post(self, request: Request) -> Response:
+        """A faulty event fails alone. Results come in the order of the events."""
+        documents = parse(_BATCH, request.data)["events"]
+        limit_rate(self.tenant, len(documents))
+        return Response({"items": [result_of(draft) for draft in accept(self.tenant, documents)]})
+
+
+def result_of(draft: Draft) -> dict[str, Any]:
+    error = problem(draft.refusal) if draft.refusal else None
+    return {"id": draft.id, "status": draft.status, "duplicate": draft.duplicate, "error": error}
+
+
+class EventView(ApiView):
+    @route(Scope.READ, "getEvent", responses=StoredEvent)
+    def get(self, request: Request, event_id: str) -> Response:
+        return Response(describe_events([get_event(self.tenant.id, event_id)])[0])
+
+
+class CancelView(ApiView):
+    @route(Scope.SEND, "cancelEvent", body=Cancellation, responses=CancellationResult)
+    def post(self, request: Request, event_id: str) -> Response:
+        """Stops all that has not been sent. It also holds for an id that has not arrived yet."""
+        options = parse(_CANCELLATION, request.data)
+        return Response(cancel_event(self.tenant.id, event_id, self.caller.actor, **options)._asdict())
+
+
+urlpatterns = [
+    path("events", EventsView.as_view()),
+    path("events/batch", batch_route(EventBatchView, EventView, "event_id")),
+    path("events/<str:event_id>", EventView.as_view()),
+    path("events/<str:event_id>/cancel", CancelView.as_view()),
+]

@@ -1,0 +1,125 @@
+from typing import Any
+
+from django.conf import settings
+from django.urls import path
+from django.utils import timezone
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from notifications.api.base import ApiView, PageQuery, page_of, paged_by_id, route
+from notifications.channels.accounts import adapter_of
+from notifications.channels.adapter import Callback, Outcome
+from notifications.channels.models import ProviderAccount
+from notifications.channels.receipts_url import account_at, receipts_url
+from notifications.channels.shapes import OPTIONS, AccountChanges, NewAccount
+from notifications.core.fields import CodeField, Strict, Text, parse
+from notifications.core.vocabulary import Channel
+from notifications.delivery import providers
+from notifications.delivery.attempts import printable
+from notifications.delivery.receipts import apply_receipts
+from notifications.tenants.models import Scope
+
+
+class Account(NewAccount):
+    """`settings` leaves out the credentials."""
+
+    channel = CodeField(Channel)
+    state = serializers.ChoiceField(["active", "open", "bad_credentials", "paused"])
+    retry_at = serializers.DateTimeField(allow_null=True, help_text="When an open breaker is next tested.")
+    last_error = serializers.CharField(allow_null=True)
+    receipts_url = serializers.CharField(help_text="Give this to the provider.")
+
+
+class TestMessage(Strict):
+    to = Text(max_length=4096, help_text="An email address, phone number or push token.")
+
+
+class TestResult(serializers.Serializer):
+    outcome = CodeField(Outcome)
+    code = serializers.CharField(allow_null=True)
+    provider_message_id = serializers.CharField(allow_null=True)
+
+
+def present(account: ProviderAccount) -> dict[str, Any]:
+    return {
+        "id": account.name,
+        "adapter": account.adapter,
+        "channel": Channel(account.channel).label,
+        "settings": providers.visible_settings(account),
+        **{option: getattr(account, option) for option in OPTIONS},
+        "state": account.state,
+        "retry_at": account.open_until,
+        "last_error": account.last_error or None,
+        "receipts_url": receipts_url(account),
+    }
+
+
+class AccountsView(ApiView):
+    @route(Scope.ADMIN, "listProviders", query=PageQuery, responses=page_of(Account))
+    def get(self, request: Request) -> Response:
+        return paged_by_id(self.query, providers.accounts_of(self.tenant.id), present)
+
+    @route(Scope.ADMIN, "addProvider", body=NewAccount, responses={201: Account})
+    def post(self, request: Request) -> Response:
+        """A tenant with an account for a channel no longer uses the deployment's."""
+        fields = parse(NewAccount(), request.data)
+        return Response(present(providers.add_account(self.tenant.id, fields, self.caller.actor)), 201)
+
+
+class AccountView(ApiView):
+    @route(Scope.ADMIN, "getProvider", responses=Account)
+    def get(self, request: Request, provider_id: str) -> Response:
+        return Response(present(providers.get_account(self.tenant.id, provider_id)))
+
+    @route(Scope.ADMIN, "changeProvider", body=AccountChanges, responses=Account)
+    def patch(self, request: Request, provider_id: str) -> Response:
+        """`settings` is merged into the stored ones. New settings close the breaker."""
+        account, fields = (
+            providers.get_account(self.tenant.id, provider_id),
+            parse(AccountChanges(), request.data),
+        )
+        return Response(present(providers.change_account(account, fields, self.caller.actor)))
+
+    @route(Scope.ADMIN, "deleteProvider", responses={204: None})
+    def delete(self, request: Request, provider_id: str) -> Response:
+        providers.delete_account(providers.get_account(self.tenant.id, provider_id), self.caller.actor)
+        return Response(status=204)
+
+
+class TestView(ApiView):
+    @route(Scope.ADMIN, "testProvider", body=TestMessage, responses=TestResult)
+    def post(self, request: Request, provider_id: str) -> Response:
+        """Sends one message now, and answers with what the provider said."""
+        account, to = (
+            providers.get_account(self.tenant.id, provider_id),
+            parse(TestMessage(), request.data)["to"],
+        )
+        result = providers.send_test(self.tenant, account, to, self.caller.actor)
+        answer = {"code": printable(result.code), "provider_message_id": printable(result.provider_id)}
+        return Response({"outcome": result.outcome.label, **answer})
+
+
+class ReceiptsView(APIView):
+    authentication_classes = permission_classes = ()  # The provider's signature is the credential.
+    http_method_names = ["post"]
+
+    @extend_schema("receiveReceipts", request=OpenApiTypes.BINARY, responses={204: None})
+    def post(self, request: Request, provider_id: str) -> Response:
+        """For providers, at an account's `receipts_url`. A request that they did not sign changes nothing."""
+        account = account_at(provider_id)
+        url = settings.TIDINGS_URL + request.get_full_path()
+        receipts = adapter_of(account).read_receipts(Callback(url, request.headers, request.body))
+        apply_receipts(account, receipts, timezone.now())
+        return Response(status=204)
+
+
+urlpatterns = [
+    path("providers", AccountsView.as_view()),
+    path("providers/<str:provider_id>", AccountView.as_view()),
+    path("providers/<str:provider_id>/test", TestView.as_view()),
+    path("providers/<str:provider_id>/receipts", ReceiptsView.as_view()),
+]

@@ -1,0 +1,61 @@
+from argparse import ArgumentParser
+from typing import Any
+
+from notifications.core.errors import NotFound
+from notifications.delivery.reports import describe_intents
+from notifications.events.models import Event
+from notifications.events.reading import get_event
+from notifications.intents.models import Intent
+from notifications.recipients.models import Recipient
+from notifications.recipients.people import find_people
+from notifications.routing.absence import why_no_intent
+from notifications.tenants.commands import TenantCommand
+
+
+class Command(TenantCommand):
+    help = "Says why a person did or did not get things."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("recipient", help="an id, email address or phone number")
+        parser.add_argument("--event", metavar="ID", help="only this event, with each step and attempt")
+        parser.add_argument(
+            "--limit", type=int, default=20, help="how many of the latest (default: %(default)s)"
+        )
+        self.add_tenant_option(parser)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        tenant = self.tenant(options)
+        event = get_event(tenant.id, options["event"]) if options["event"] else None
+        people = find_people(tenant.id, options["recipient"])
+        if not people:
+            raise NotFound(f"No recipient of '{tenant}' has the id or address '{options['recipient']}'.")
+        for person in people:
+            self._explain(person, event, max(1, options["limit"]))
+
+    def _explain(self, person: Recipient, event: Event | None, limit: int) -> None:
+        details = ", ".join(filter(None, (person.email, person.phone))) or "no email address or phone number"
+        self.stdout.write(self.style.MIGRATE_HEADING(f"{person.external_id} ({details})"))
+        intents = Intent.objects.filter(recipient=person, **({"event_id": event.id} if event else {}))
+        described = describe_intents(list(intents.order_by("-event_id", "channel")[:limit]))
+        if not described:
+            self.stdout.write(
+                f"  {why_no_intent(event, person) if event else 'No event has been addressed to them.'}"
+            )
+        for intent in described:
+            self.stdout.write(
+                f"  {intent['updated_at']:%Y-%m-%d %H:%M:%S} UTC  {intent['event_id']}  {intent['type']} "
+                f"v{intent['type_version']}  {intent['channel']}: {_status(intent)}\n    {intent['explanation']}"
+            )
+            if intent["due_at"]:
+                self.stdout.write(f"    Due at {intent['due_at']:%Y-%m-%d %H:%M:%S} UTC.")
+            for step in intent["history"] if event else ():
+                self.stdout.write(f"    {step['at']:%Y-%m-%d %H:%M:%S}  {_status(step)}")
+            for attempt in intent["attempts"] if event else intent["attempts"][-1:]:
+                answer = " ".join(
+                    filter(None, (attempt["outcome"] or "under way", attempt["code"], attempt["receipt"]))
+                )
+                self.stdout.write(f"    Attempt {attempt['number']} through {attempt['provider']}: {answer}")
+
+
+def _status(step: dict[str, Any]) -> str:
+    return f"{step['state']} ({step['reason']})" if step["reason"] else step["state"]

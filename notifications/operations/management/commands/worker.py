@@ -1,0 +1,45 @@
+import gc
+import os
+from argparse import ArgumentParser
+from typing import Any
+
+from celery import current_app
+
+from notifications.channels.defaults import default_accounts
+from notifications.core.lanes import LANES
+from notifications.core.vocabulary import Priority
+from notifications.tenants.commands import TenantCommand
+
+_BEAT_QUEUES = {Priority.TRANSACTIONAL: ["clock"], Priority.ENGAGEMENT: ["upkeep"], Priority.BULK: []}
+_NICENESS = {Priority.TRANSACTIONAL: 0, Priority.ENGAGEMENT: 0, Priority.BULK: 10}
+_SPARE_THREADS = 3  # For beat's tasks, and to answer wake-ups while every lane is running.
+
+
+class Command(TenantCommand):
+    help = "Runs the lanes of one priority in one process. Run it once for each core that they should use."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("priority", choices=Priority.labels())
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        priority = Priority.from_label(options["priority"])
+        default_accounts()  # Refuses a faulty EMAIL_URL or TIDINGS_PROVIDERS now, not at the first message.
+        os.nice(_NICENESS[priority])
+        queues = [lane.name for lane in LANES.values() if lane.priority is priority]
+        current_app.loader.import_default_modules()
+        # A batch makes many objects and no cycles; collecting every 700 of them cost a fifth of a fan-out.
+        gc.freeze()
+        gc.set_threshold(100_000)
+        worker = current_app.Worker(
+            hostname=f"{priority.label}-{os.getpid()}",
+            queues=queues + _BEAT_QUEUES[priority],
+            pool_cls="threads",
+            concurrency=len(queues) + _SPARE_THREADS,
+            without_gossip=True,
+            without_mingle=True,
+            without_heartbeat=True,
+            quiet=True,
+            loglevel="WARNING",
+        )
+        worker.start()
+        raise SystemExit(worker.exitcode)

@@ -1,0 +1,32 @@
+"""What `pause` and `resume` share."""
+
+from argparse import ArgumentParser
+from typing import Any
+
+from notifications.audit.actions import COMMAND
+from notifications.core.vocabulary import Channel
+from notifications.delivery.pauses import describe_pauses, set_paused
+from notifications.operations.arguments import code
+from notifications.tenants.commands import TenantCommand
+
+
+class PauseCommand(TenantCommand):
+    paused: bool
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--type", metavar="KEY")
+        parser.add_argument("--channel", type=code(Channel))
+        parser.add_argument(
+            "--provider", metavar="ID", help="the tenant's account, or one from the environment"
+        )
+        self.add_tenant_option(parser)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        tenant = self.tenant(options)
+        target = {name: options[name] for name in ("type", "channel", "provider") if options[name]}
+        set_paused(tenant.id, target, self.paused, COMMAND, operator=True)
+        pauses = describe_pauses(tenant.id)
+        self.stdout.write(f"Paused for '{tenant}':" if pauses else f"Nothing is paused for '{tenant}'.")
+        for pause in pauses:
+            parts = [f"{name} {pause[name]}" for name in ("type", "channel", "provider") if pause[name]]
+            self.stdout.write(f"  {', '.join(parts) or 'everything'}")

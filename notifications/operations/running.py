@@ -1,0 +1,73 @@
+"""Running lanes inside a worker: one thread per lane at most, until the lane is empty."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from datetime import datetime
+from functools import partial
+
+from celery.worker import state as worker_state
+from django.db import DatabaseError, InterfaceError, close_old_connections
+from django.utils import timezone
+
+from notifications.core import lanes
+from notifications.core.lanes import DIGESTS, FAN_OUT, Lane
+from notifications.core.vocabulary import Channel
+from notifications.delivery.sender import Sender
+from notifications.routing import digests, fan_out, router
+
+logger = logging.getLogger(__name__)
+
+_RECRUIT_SECONDS = 0.5
+_BACKLOG_EVENTS = 100
+
+_signals = {lane: threading.Event() for lane in lanes.LANES.values()}
+_running = {lane: threading.Lock() for lane in lanes.LANES.values()}
+
+
+def wake_up(lane: Lane) -> None:
+    """Answers a wake-up. If this process is already running the lane, that thread looks again."""
+    lanes.acknowledge(lane)
+    signal = _signals[lane]
+    signal.set()
+    while signal.is_set() and not _stopping() and _running[lane].acquire(blocking=False):
+        try:
+            signal.clear()
+            drain(lane, _Recruiter(lane), signal)
+        except (DatabaseError, InterfaceError):  # A restart or a deadlock; the sweeper will call again.
+            logger.warning("A lane was interrupted", exc_info=True, extra={"context": {"lane": lane.name}})
+            close_old_connections()
+        finally:
+            _running[lane].release()
+
+
+def drain(
+    lane: Lane, going_on: Callable[[bool], bool] = lambda backlog: True, signal: threading.Event | None = None
+) -> None:
+    if isinstance(lane.work, Channel):
+        return Sender(lane, signal).run(going_on)
+    batch: Callable[[datetime], int] = partial(router.route_batch, lane)
+    batch = {FAN_OUT: fan_out.route_chunk, DIGESTS: digests.flush_due}.get(lane, batch)
+    backlog = lane == FAN_OUT
+    while going_on(backlog) and (taken := batch(timezone.now())):
+        backlog = lane == FAN_OUT or taken >= _BACKLOG_EVENTS
+    return None
+
+
+class _Recruiter:
+    """While there is a backlog it keeps waking the lane, and Redis deals the wake-ups round the workers."""
+
+    def __init__(self, lane: Lane) -> None:
+        self._lane = lane
+        self._next_call = 0.0
+
+    def __call__(self, backlog: bool) -> bool:
+        if backlog and time.monotonic() >= self._next_call:
+            self._next_call = time.monotonic() + _RECRUIT_SECONDS
+            lanes.wake([self._lane])
+        return not _stopping()
+
+
+def _stopping() -> bool:
+    return worker_state.should_stop is not None or worker_state.should_terminate is not None

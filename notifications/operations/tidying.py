@@ -1,0 +1,41 @@
+"""Removing what has served its purpose, a bounded amount at a time."""
+
+from datetime import datetime, timedelta
+
+from notifications.core import partitions, sql
+from notifications.events.models import Status
+from notifications.recipients.engagement import engagement_horizon
+
+DEVICE_UNSEEN_FOR = timedelta(days=60)
+
+_BATCH = 10_000
+_MAX_BATCHES = 100
+_DELETE_OLD = f"""
+DELETE FROM {{table}} WHERE ctid = ANY(ARRAY(
+    SELECT ctid FROM {{table}} WHERE {{column}} < %s ORDER BY {{column}} LIMIT {_BATCH} FOR UPDATE SKIP LOCKED
+))
+"""
+# One statement, so one snapshot: work moves from a job to a delivery within a transaction.
+_PURGE_SECRETS = f"""
+DELETE FROM events_eventsecret AS secret WHERE keep_until <= %s
+  AND NOT EXISTS (SELECT FROM events_routingjob WHERE event = secret.event)
+  AND NOT EXISTS (SELECT FROM delivery_delivery WHERE event = secret.event)
+  AND NOT EXISTS (SELECT FROM events_event WHERE id = secret.event AND status = {Status.SCHEDULED:d})
+"""
+
+
+def purge_secrets(now: datetime) -> None:
+    with sql.batch_transaction():
+        sql.execute(_PURGE_SECRETS, [now])
+
+
+def tidy(now: datetime) -> None:
+    partitions.cut_if_due(now)
+    for table, column, horizon in (
+        ("intents_counter", "until", now),
+        ("recipients_engagement", "at", engagement_horizon(now)),
+        ("recipients_device", "seen_at", now - DEVICE_UNSEEN_FOR),
+    ):
+        for _ in range(_MAX_BATCHES):
+            if sql.execute(_DELETE_OLD.format(table=table, column=column), [horizon]) < _BATCH:
+                break
