@@ -29,7 +29,7 @@ class Child:
         try:
             self.process = subprocess.Popen(
                 command,
-                stdin=subprocess.DEVNULL,
+                stdin=options.pop("stdin", subprocess.DEVNULL),
                 stderr=subprocess.STDOUT,
                 process_group=self._tether.pid,
                 **options,

@@ -12,7 +12,7 @@ from notifications.operations.dev.files import kept_secret, try_lock, write_priv
 
 class DataFolder:
     def __init__(self, path: Path) -> None:
-        self.path = path.expanduser().absolute()
+        self.path = path
         self.env = self.path / "env"
         self.postgres = self.path / "postgres"
         self.redis = self.path / "redis"

@@ -6,6 +6,7 @@ from django.contrib.auth.models import User
 from django.core.management import call_command
 from django.db import OperationalError, connection
 
+from notifications.channels.defaults import default_accounts
 from notifications.core.errors import Refusal
 from notifications.operations.dev.files import write_private
 from notifications.operations.dev.folder import DataFolder
@@ -17,6 +18,7 @@ TENANT = "default"
 
 
 def run(folder: DataFolder) -> None:
+    default_accounts()  # A faulty EMAIL_URL would otherwise show as workers that restart for ever.
     _check_servers()
     call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
     tenant = Tenant.objects.filter(slug=TENANT).first() or create_tenant(TENANT)

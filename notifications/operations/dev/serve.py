@@ -10,8 +10,6 @@ from contextlib import ExitStack, closing, suppress
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 
-from django.conf import settings
-
 from notifications.core.errors import Refusal
 from notifications.operations.dev.folder import DataFolder
 from notifications.operations.dev.servers import LOOPBACK, Postgres, Redis, Server, claim_error
@@ -19,15 +17,15 @@ from notifications.operations.dev.supervisor import Process, read_procfile, say,
 
 _READY_SECONDS = 120
 _POLL_SECONDS = 0.1
+# Eight lines from each Celery worker in any container.
+_QUIET_AS_ROOT = "ignore:You're running the worker with superuser privileges"
 # What `tidings` commands in another shell need from this one.
 _SHARED = ("TIDINGS_", "DATABASE_URL", "REDIS_URL", "SECRET_KEY", "EMAIL_URL", "DEFAULT_FROM_EMAIL")
 
 
-def default_bulk_workers() -> int:
-    return min(os.cpu_count() or 1, 2)
-
-
-def serve(*, data_dir: Path, port: int, demo: bool, external: bool, bulk_workers: int) -> None:
+def serve(
+    *, base_dir: Path, data_dir: Path, port: int, demo: bool, external: bool, bulk_workers: int
+) -> None:
     """Returns after Ctrl-C or SIGTERM, with every process ended."""
     _check_options(port, external, bulk_workers)
     _interrupt_on_signals()
@@ -37,6 +35,7 @@ def serve(*, data_dir: Path, port: int, demo: bool, external: bool, bulk_workers
         if error := claim_error(port):
             reason = os.strerror(error.errno or 0).lower()
             raise Refusal(f"Port {port} is not free ({reason}): choose another with --port.")
+        say(f"Starting Tidings, with its data in {folder.path}")
         environment = _environment(folder, port, external)
         servers: list[Server] = []
         if not external:
@@ -45,19 +44,19 @@ def serve(*, data_dir: Path, port: int, demo: bool, external: bool, bulk_workers
             servers += [postgres, redis]
             environment |= {"DATABASE_URL": postgres.url, "REDIS_URL": redis.url}
         if _run_step("prepare", folder, environment) != 0:
-            raise Refusal("The database could not be prepared, for the reason above.")
+            raise Refusal("Tidings could not start, for the reason above.")
         environment["TIDINGS_API_KEY"] = folder.api_key.read_text()
 
         processes: list[Process] = []
         stack.callback(stop_all, processes)
-        for label, command in read_procfile(settings.BASE_DIR / "Procfile", {"bulk": bulk_workers}).items():
+        for label, command in read_procfile(base_dir / "Procfile", {"bulk": bulk_workers}).items():
             processes.append(Process(label, command, environment))
         _wait_until_ready(port, processes)
 
         if demo and _run_step("demo", folder, environment) != 0:
             say("The demo did not finish, for the reason above. Tidings is running all the same.")
         folder.write_env({name: value for name, value in environment.items() if name.startswith(_SHARED)})
-        say(_welcome(folder, environment, demo))
+        say(_welcome(folder, environment, base_dir / "fixtures" / "first-event.json" if demo else None))
         _supervise(servers, processes)
 
 
@@ -107,6 +106,7 @@ def _environment(folder: DataFolder, port: int, external: bool) -> dict[str, str
         "PORT": str(port),
         "PYTHONUNBUFFERED": "1",
         "PYTHONIOENCODING": "utf-8",
+        "PYTHONWARNINGS": ",".join(filter(None, [_QUIET_AS_ROOT, os.environ.get("PYTHONWARNINGS")])),
     }
 
 
@@ -133,18 +133,18 @@ def _is_ready(port: int) -> bool:
     return False
 
 
-def _welcome(folder: DataFolder, environment: Mapping[str, str], demo: bool) -> str:
+def _welcome(folder: DataFolder, environment: Mapping[str, str], sample_event: Path | None) -> str:
     url = environment["TIDINGS_URL"]
     curl = f"curl {url}/v1/events -H 'Authorization: Bearer {environment['TIDINGS_API_KEY']}'"
-    if demo:
-        event = (settings.BASE_DIR / "fixtures" / "first-event.json").read_text().strip()
+    if sample_event:
+        event = sample_event.read_text().strip()
         curl += f" -H 'Content-Type: application/json' -d {shlex.quote(event)}"
     return (
         f"\nTidings is ready at {url}. Ctrl-C stops it.\n\n"
         f"  Admin     {url}/admin/  (user admin, password {folder.admin_password})\n"
         f"  API       {url}/docs\n"
         f"  Commands  set -a; . {shlex.quote(str(folder.env))}; set +a\n\n"
-        f"{'Send an event' if demo else 'List events'}:\n\n"
+        f"{'Send an event' if sample_event else 'List events'}:\n\n"
         f"  {curl}\n"
     )
 

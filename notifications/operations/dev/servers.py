@@ -18,10 +18,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import IO, Any, Self
-
-import psycopg
-import redis
 
 from notifications.core.errors import Refusal
 from notifications.operations.dev.binaries import find_postgres, find_redis
@@ -101,12 +99,13 @@ class Server(ABC):
         return self._child.running
 
     def start(self) -> None:
-        """Returns once the server answers."""
+        """Returns once the server accepts connections."""
         with self.log.open("w") as log:
             self._child = self._launch(log)
         deadline = time.monotonic() + _START_SECONDS
         try:
-            while not self._answers():
+            # Both servers log these words. Their client libraries would triple the supervisor's memory.
+            while b"ready to accept connections" not in self.log.read_bytes().lower():
                 if not self.running or time.monotonic() > deadline:
                     raise self._failure()
                 time.sleep(0.02)
@@ -128,9 +127,6 @@ class Server(ABC):
     @abstractmethod
     def _launch(self, log: IO[str]) -> Child: ...
 
-    @abstractmethod
-    def _answers(self) -> bool: ...
-
 
 class Redis(Server):
     name = "Redis"
@@ -145,13 +141,6 @@ class Redis(Server):
         config = self.folder / "redis.conf"
         write_private(config, f'bind {LOOPBACK}\nport {self.port}\nrequirepass {self.password}\nsave ""\n')
         return Child([find_redis(), config], cwd=self.folder, stdout=log, env={"LC_ALL": "C"})
-
-    def _answers(self) -> bool:
-        try:
-            with redis.Redis.from_url(self.url, socket_timeout=2) as client:
-                return bool(client.ping())
-        except redis.RedisError:
-            return False
 
 
 class Postgres(Server):
@@ -175,8 +164,14 @@ class Postgres(Server):
             # The lock proves it stale, while PostgreSQL would be misled by a reused process id.
             (data / "postmaster.pid").unlink(missing_ok=True)
             settings = [f"--{name}={value}" for name, value in _POSTGRES_SETTINGS.items()]
-            command = [binaries / "postgres", "-D", home / "data", f"--port={self.port}", *settings]
-            return Child(list(map(str, command)), when_orphaned="QUIT", **options)
+            command: list[str | Path] = [
+                binaries / "postgres",
+                "-D",
+                home / "data",
+                f"--port={self.port}",
+                *settings,
+            ]
+            return Child(command, when_orphaned="QUIT", **options)
 
     def _account(self) -> dict[str, Any]:
         """The `Popen` options that drop root, as which PostgreSQL refuses to run."""
@@ -206,7 +201,7 @@ class Postgres(Server):
     def _create_cluster(self, binaries: Path, home: Path, options: dict[str, Any]) -> None:
         draft = self.folder / "draft"  # Renamed when whole, so an interrupted start leaves no half cluster.
         shutil.rmtree(draft, ignore_errors=True)
-        command = [
+        initdb = [
             str(binaries / "initdb"),
             f"--pgdata={home / draft.name}",
             f"--pwfile={home / 'password'}",
@@ -215,15 +210,19 @@ class Postgres(Server):
             "--username=tidings",
             "--auth=scram-sha-256",
         ]
-        if Child(command, **options).finish(_START_SECONDS):
-            raise self._failure()
+        run_sql: list[str | Path] = [
+            binaries / "postgres",
+            "--single",
+            "-D",
+            home / draft.name,
+            "--exit_on_error=on",
+            "postgres",
+        ]
+        with TemporaryFile(buffering=0) as script:
+            script.write(b"CREATE DATABASE tidings\n")
+            script.seek(0)
+            if Child(initdb, **options).finish(_START_SECONDS):
+                raise self._failure()
+            if Child(run_sql, stdin=script, **options).finish(_START_SECONDS):
+                raise self._failure()
         draft.rename(self.folder / "data")
-
-    def _answers(self) -> bool:
-        try:
-            with psycopg.connect(self.url, dbname="postgres", autocommit=True, connect_timeout=2) as server:
-                if not server.execute("SELECT 1 FROM pg_database WHERE datname = 'tidings'").fetchone():
-                    server.execute("CREATE DATABASE tidings")
-        except psycopg.OperationalError:
-            return False
-        return True

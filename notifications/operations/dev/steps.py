@@ -5,6 +5,8 @@ from importlib import import_module
 from pathlib import Path
 
 import django
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import CommandError
 
 from notifications.core.errors import Refusal
 from notifications.operations.dev.folder import DataFolder
@@ -14,5 +16,5 @@ if __name__ == "__main__":
     django.setup()
     try:
         import_module(f"{__package__}.{step}").run(DataFolder(Path(folder)))
-    except Refusal as refusal:
+    except (Refusal, CommandError, ImproperlyConfigured) as refusal:
         sys.exit(str(refusal))

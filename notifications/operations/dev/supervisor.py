@@ -71,7 +71,8 @@ class Process:
         prefix = f"{self.label:<7}| " if self.label else ""
         with output:
             for line in output:
-                say(prefix + line.rstrip())
+                if line.strip() or not prefix:
+                    say(prefix + line.rstrip())
 
     def finish(self, patience: float | None) -> int:
         status = self.child.finish(patience)

@@ -1,15 +1,18 @@
+import json
+import os
+import sys
 from pathlib import Path
 from typing import Any
 
-from django.core.management.base import BaseCommand, CommandError, CommandParser
+from django.conf import settings
+from django.core.management.base import BaseCommand, CommandParser
 
-from notifications.core.errors import Refusal
-from notifications.operations.dev.serve import default_bulk_workers, serve
+from notifications.operations.dev.children import IMPORT_ROOT
 
 
 class Command(BaseCommand):
     help = "Runs all of Tidings on loopback, with a private PostgreSQL and Redis."
-    requires_system_checks = []  # They would load every view into the supervisor.
+    requires_system_checks = []
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("--demo", action="store_true", help="load a small catalog and send a few events")
@@ -23,15 +26,13 @@ class Command(BaseCommand):
         parser.add_argument(
             "--bulk-workers",
             type=int,
-            default=default_bulk_workers(),
+            default=min(os.cpu_count() or 1, 2),
             metavar="N",
             help="default: one for each core, at most 2",
         )
 
     def handle(self, *args: Any, **options: Any) -> None:
-        try:
-            serve(
-                **{name: options[name] for name in ("data_dir", "port", "demo", "external", "bulk_workers")}
-            )
-        except Refusal as refusal:
-            raise CommandError(refusal) from refusal
+        folders = [settings.BASE_DIR.absolute(), options["data_dir"].expanduser().absolute()]
+        choices = json.dumps({name: options[name] for name in ("port", "demo", "external", "bulk_workers")})
+        os.chdir(IMPORT_ROOT)
+        os.execl(sys.executable, sys.executable, "-m", "notifications.operations.dev", *folders, choices)

@@ -1,0 +1,71 @@
+"""What a newcomer sees. CI runs this file a second time, against the installed wheel."""
+
+import re
+import subprocess
+from pathlib import Path
+
+import httpx
+import pytest
+
+from tests.dev.harness import CHECKOUT, INSTALLED, eventually
+
+
+def test_demo_says_what_became_of_each_event(dev):
+    assert re.search(r"demo-ada +email +(sent|delivered)", dev.output)
+    assert re.search(r"demo-noor +email +suppressed +no_address: \w+", dev.output)
+    assert "duplicate: this id is known" in dev.output
+    assert not re.search("refused|render_error|did not finish|Traceback", dev.output)
+
+
+def test_demo_people_are_told_in_their_own_language(dev):
+    english, german, japanese = (
+        dev.request("GET", f"/v1/recipients/{person}/inbox").json()["items"][0]["title"]
+        for person in ("demo-ada", "demo-jonas", "demo-yuki")
+    )
+    assert len({english, german, japanese}) == 3
+    assert re.search("[ぁ-ん]", japanese)
+
+
+def test_printed_curl_line_works(dev):
+    (line,) = re.findall(r"^ +(curl .*)", dev.output, re.MULTILINE)
+    answer = subprocess.run(f"{line} --noproxy '*'", shell=True, capture_output=True, text=True)
+    assert '"duplicate":false' in answer.stdout
+
+
+def test_printed_login_opens_the_admin_with_its_styles(dev):
+    url, user, password = re.search(r"Admin +(\S+) +\(user (\w+), password (\w+)\)", dev.output).groups()
+    with httpx.Client(base_url=dev.env["TIDINGS_URL"], trust_env=False, follow_redirects=True) as browser:
+        form = browser.get(url)
+        token = browser.cookies["csrftoken"]
+        page = browser.post(
+            form.url, data={"username": user, "password": password, "csrfmiddlewaretoken": token}
+        )
+        assert page.url == url
+        files = re.findall(r'"(/static/[^"]+)"', page.text + browser.get("/docs").text)
+        assert {browser.get(file).status_code for file in files} == {200}
+
+
+def test_only_the_users_own_events_use_email_url(dev, mailbox):
+    announcement = {
+        "type": "announcement",
+        "to": [{"id": "own", "email": "own@example.com"}],
+        "data": {
+            "headline": "Hello",
+            "summary": "From the user's own product.",
+            "link": "https://example.com",
+        },
+    }
+    assert dev.request("POST", "/v1/events", json=announcement).status_code == 202
+    eventually(lambda: mailbox.addresses)
+    assert mailbox.addresses == ["own@example.com"]
+
+
+@pytest.mark.skipif(not INSTALLED, reason="CI sets TIDINGS_COMMAND to an installed wheel's command")
+def test_wheel_carries_the_catalog_fixtures_and_translations():
+    (bundled,) = Path(INSTALLED).parents[1].glob("lib/*/site-packages/config/bundled")
+    for folder in ("templates", "fixtures", "locale"):
+        assert _files(bundled / folder) == _files(CHECKOUT / folder) != set()
+
+
+def _files(folder):
+    return {path.relative_to(folder) for path in folder.rglob("*") if path.is_file()}

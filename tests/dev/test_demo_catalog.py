@@ -1,0 +1,38 @@
+import pytest
+
+from notifications.audit.actions import COMMAND
+from notifications.catalog.models import NotificationType, TypeVersion
+from notifications.catalog.publishing import publish
+from notifications.operations.dev.demo_catalog import load_catalog
+
+
+@pytest.fixture
+def load(tenant, tmp_path):
+    templates = tmp_path / "templates"
+    templates.mkdir()
+
+    def load(title):
+        for key in ("hello", "goodbye"):
+            text = f"{{key: {key}, channels: {{inbox: {{}}}}, content: {{en: {{title: {title}}}}}}}"
+            (templates / f"{key}.yaml").write_text(text)
+        return load_catalog(tenant, templates, tmp_path / "record.json")
+
+    return load
+
+
+def titles():
+    return {
+        each.key: each.current.document["content"]["en"]["title"] for each in NotificationType.objects.all()
+    }
+
+
+@pytest.mark.parametrize(
+    "source", [TypeVersion.Source.ADMIN, TypeVersion.Source.API, TypeVersion.Source.FILE]
+)
+def test_demo_spares_a_users_edit_and_still_updates_the_other_types(load, tenant, source):
+    assert load("First") == []
+    edit = {"key": "hello", "channels": {"inbox": {}}, "content": {"en": {"title": "Mine"}}}
+    publish(tenant, edit, source=source, actor=COMMAND)
+
+    assert load("Second") == ["hello"]
+    assert titles() == {"hello": "Mine", "goodbye": "Second"}
