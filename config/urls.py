@@ -1,18 +1,14 @@
-from django.contrib import admin
 from django.urls import include, path
 from django.views.generic import RedirectView
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerView
 
-from notifications.operations import health
-
 urlpatterns = [
     path("v1/", include("notifications.api.urls")),
     path("u/", include("notifications.preferences.urls")),
-    path("healthz", health.alive),
-    path("readyz", health.ready),
+    path("", include("notifications.operations.urls")),
     path("openapi.json", SpectacularJSONAPIView.as_view(), name="schema"),
     path("docs", SpectacularSwaggerView.as_view(url_name="schema")),
-    path("admin/", admin.site.urls),
+    path("admin/", include("notifications.operations.console.urls")),
     path("", RedirectView.as_view(url="/admin/")),
 ]
 

@@ -1,10 +1,11 @@
 from typing import Any
 
-from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from drf_spectacular.extensions import OpenApiAuthenticationExtension, OpenApiSerializerFieldExtension
 from drf_spectacular.openapi import AutoSchema
 from rest_framework import serializers
 
 from notifications.core.fields import Strict
+from notifications.events.shapes import Addressee, Everyone, NamedPerson, TopicAudience
 
 
 class FieldFault(serializers.Serializer):
@@ -59,3 +60,13 @@ class KeyScheme(OpenApiAuthenticationExtension):
 
     def get_security_definition(self, auto_schema: AutoSchema) -> dict[str, str]:
         return {"type": "http", "scheme": "bearer", "description": "An API key, from `tidings key create`."}
+
+
+class AddresseeSchema(OpenApiSerializerFieldExtension):
+    target_class = Addressee
+
+    def map_serializer_field(self, auto_schema: AutoSchema, direction: Any) -> dict[str, Any]:
+        shapes = (NamedPerson, TopicAudience, Everyone)
+        return {
+            "oneOf": [{"type": "string"}, *(auto_schema.resolve_serializer(s, direction).ref for s in shapes)]
+        }

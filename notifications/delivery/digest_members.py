@@ -18,7 +18,7 @@ class Contents(NamedTuple):
 
 
 def open_digests(cases: Sequence[Case], now: datetime) -> tuple[dict[int, Contents], list[Change]]:
-    """What each digest among the cases still holds, by position, and changes for the members that drop out."""
+    """What each digest among the cases still holds, by position, and changes for members that drop out."""
     digests = {at: case for at, case in enumerate(cases) if case.notice.event.origin == Origin.DIGEST}
     rows = [
         (at, (event, case.person.number, case.channel, version, sources))

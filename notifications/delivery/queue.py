@@ -65,8 +65,8 @@ class Wait(NamedTuple):
     phase: Phase = Phase.WAITING
 
 
-_COLUMNS = """event, recipient, channel, version_id, sources, id, destination, tenant_id, lane, phase, attempts,
-failures, first_attempt_at, tried, pinned"""
+_COLUMNS = """event, recipient, channel, version_id, sources, id, destination, tenant_id, lane, phase,
+attempts, failures, first_attempt_at, tried, pinned"""
 _NEW_COLUMNS = {
     "event": "int8",
     "recipient": "int8",
@@ -95,11 +95,13 @@ ORDER BY due_at LIMIT %s FOR UPDATE SKIP LOCKED
 """
 # The idle addition keeps the planner off the claim index.
 _LOCK_WAITING_OF_EVENT = f"""
-SELECT {_COLUMNS} FROM delivery_delivery WHERE event = %s AND recipient >= %s AND phase + 0 < {Phase.SENDING:d}
+SELECT {_COLUMNS} FROM delivery_delivery
+WHERE event = %s AND recipient >= %s AND phase + 0 < {Phase.SENDING:d}
 ORDER BY event, recipient, channel, destination LIMIT %s FOR UPDATE
 """
 _OF_INTENTS = f"""
-SELECT found.* FROM unnest(%s::bigint[], %s::bigint[], %s::smallint[]) AS wanted (e, r, c) CROSS JOIN LATERAL (
+SELECT found.* FROM unnest(%s::bigint[], %s::bigint[], %s::smallint[]) AS wanted (e, r, c)
+CROSS JOIN LATERAL (
     SELECT {_COLUMNS} FROM delivery_delivery WHERE event = e AND recipient = r AND channel = c OFFSET 0
 ) AS found
 """

@@ -128,7 +128,8 @@ class Sender:
         give_up_at = time.monotonic() + _RECORD_PATIENCE_SECONDS
         while calls:  # These results exist nowhere else, so outlast a restart of the database.
             try:
-                return record(calls, timezone.now())
+                record(calls, timezone.now())
+                return
             except (DatabaseError, InterfaceError):
                 if time.monotonic() > give_up_at:
                     raise

@@ -43,7 +43,7 @@ class EventKey(models.Model):
 
 
 class Event(models.Model):
-    """A fact. Only `status`, `reason` and `large` change, and a scheduled one is renumbered when it falls due."""
+    """A fact. Only `status`, `reason` and `large` change, and a scheduled one is renumbered when due."""
 
     id = models.BigIntegerField("number", primary_key=True)
     received_at = models.DateTimeField()

@@ -14,7 +14,8 @@ from notifications.intents.facts import Case, Decision, Reservation
 
 _RESERVE = """
 INSERT INTO intents_counter AS counter (recipient, scope, used, until)
-SELECT * FROM unnest(%(recipients)s::bigint[], %(scopes)s::bigint[], %(used)s::bigint[], %(until)s::timestamptz[])
+SELECT * FROM unnest(%(recipients)s::bigint[], %(scopes)s::bigint[], %(used)s::bigint[],
+                     %(until)s::timestamptz[])
 ON CONFLICT (recipient, scope) DO UPDATE SET
     used = CASE WHEN counter.until > %(now)s THEN counter.used ELSE 0 END + excluded.used,
     until = CASE WHEN counter.until > %(now)s THEN counter.until ELSE excluded.until END

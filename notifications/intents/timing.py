@@ -47,7 +47,7 @@ def _closed_hours(case: Case) -> list[tuple[Reason, Window, ZoneInfo]]:
     if case.preferences.quiet_hours and Bypass.QUIET_HOURS not in spec.bypass:
         closed.append((Reason.QUIET_HOURS, case.preferences.quiet_hours, zone(case)))
     if case.channel is Channel.SMS and spec.priority is not Priority.TRANSACTIONAL:
-        # The law means the person's own hour, for which their number is a better guess than the tenant's zone.
+        # The law means the person's own hour, and their number is a better guess than the tenant's zone.
         guess = None if case.person.timezone else zone_of(case.destinations[0].address)
         closed.append(
             (Reason.SMS_WINDOW, case.notice.tenant.policy.sms.window.inverted(), guess or zone(case))

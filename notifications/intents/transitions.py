@@ -40,7 +40,7 @@ class Cause(Enum):
             State.BOUNCED: _LIVE | {State.UNKNOWN, State.SENT, State.FAILED, State.DELIVERED},
         }
     )
-    FALLBACK = _guards(dict.fromkeys(State, {State.SUPPRESSED}))
+    FALLBACK = _guards({state: {State.SUPPRESSED} for state in State})
     REPLAY = _guards({State.QUEUED: {State.FAILED, State.UNKNOWN}})
     WITHDRAWAL = _guards({State.CANCELLED: {State.DELIVERED}})
 

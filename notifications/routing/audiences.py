@@ -108,7 +108,7 @@ def _named(people: Sequence[int], stretch: Stretch) -> Page:
 
 
 def _interested(tenant_id: int, topic: int, source: Source, stretch: Stretch) -> Page:
-    """An intersection. The set whose page reaches furthest is the sparsest here: it leads, the rest are probed."""
+    """The set whose page reaches furthest is the sparsest: it leads, the rest are probed."""
     sets = [(SUBSCRIBERS, [topic], stretch.at)]
     if source.top_only:
         sets.append((TOP, [topic], stretch.at))

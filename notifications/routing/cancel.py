@@ -33,7 +33,7 @@ class Cancelled(NamedTuple):
 
 
 def cancel_event(tenant_id: int, external_id: str, actor: Actor, *, withdraw: bool = False) -> Cancelled:
-    """Once it returns, only calls already claimed can still go out. Repeating it finishes an interrupted one."""
+    """Once it returns, only calls already claimed can go out. Repeating it finishes an interrupted one."""
     now = timezone.now()
     number = _mark(tenant_id, external_id, actor, withdraw, now)
     if number is None:

@@ -40,7 +40,7 @@ class DevicesView(PersonView):
 
     @route(Scope.SEND, "registerDevice", body=NewDevice, responses={201: Device})
     def post(self, request: Request, **path: str) -> Response:
-        """Call it at each launch: a device unseen for 60 days is dropped. The token leaves any other owner."""
+        """Call it at each launch: a device unseen for 60 days is dropped. Any other owner loses it."""
         fields = parse(_NEW, request.data)
         check_filter(self.tenant, fields.get("categories"))
         [device] = register_devices(self.tenant.id, [(self.recipient.id, fields)])

@@ -2,7 +2,7 @@ from typing import Any
 
 from django.urls import path
 from django.utils import timezone
-from drf_spectacular.utils import OpenApiParameter, PolymorphicProxySerializer, extend_schema_field
+from drf_spectacular.utils import OpenApiParameter, PolymorphicProxySerializer
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -16,15 +16,11 @@ from notifications.events.checks import Draft, check
 from notifications.events.intake import accept, limit_rate
 from notifications.events.models import Event, Origin
 from notifications.events.reading import correlated, get_event
-from notifications.events.shapes import Addressee, Everyone, NamedPerson, NewEvent, TopicAudience
+from notifications.events.shapes import NewEvent
 from notifications.routing.cancel import cancel_event
 from notifications.routing.estimate import audience_size
 from notifications.routing.reports import STATES, describe_events, in_state
 from notifications.tenants.models import Scope
-
-extend_schema_field(
-    PolymorphicProxySerializer("Addressee", [str, NamedPerson, TopicAudience, Everyone], None)  # type: ignore[list-item]
-)(Addressee)
 
 
 class SendQuery(Strict):

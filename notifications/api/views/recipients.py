@@ -6,19 +6,14 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from notifications.api.base import (
-    MAX_BATCH,
     ApiView,
     PageQuery,
     PersonView,
-    batch_route,
     page_of,
     paged_by_id,
     route,
 )
-from notifications.api.openapi import Problem
-from notifications.api.problems import problem
-from notifications.core.errors import Refusal
-from notifications.core.fields import BoundedList, Strict, Text, parse, readable_id
+from notifications.core.fields import Text, parse
 from notifications.recipients.models import Recipient
 from notifications.recipients.people import FIELDS, find_by_address, save_recipients
 from notifications.recipients.shapes import RecipientFields, RecipientRow
@@ -34,21 +29,7 @@ class RecipientQuery(PageQuery):
     phone = Text(required=False, help_text="Likewise. Write + as %2B.")
 
 
-class RecipientBatch(Strict):
-    recipients = BoundedList(max_length=MAX_BATCH, help_text="Each as in PATCH, with its `id`.")
-
-
-class RecipientResult(serializers.Serializer):
-    id = serializers.CharField(allow_null=True)
-    status = serializers.IntegerField()
-    error = Problem(allow_null=True)
-
-
-class RecipientResults(serializers.Serializer):
-    items = RecipientResult(many=True)
-
-
-_FIELDS, _ROW, _BATCH = RecipientFields(), RecipientRow(), RecipientBatch()
+_FIELDS = RecipientFields()
 
 
 def present(recipient: Recipient) -> dict[str, Any]:
@@ -85,25 +66,7 @@ class RecipientView(PersonView):
         return Response(present(self.recipient))
 
 
-class RecipientBatchView(ApiView):
-    @route(Scope.SEND, "saveRecipients", body=RecipientBatch, responses=RecipientResults)
-    def post(self, request: Request) -> Response:
-        """A faulty row fails alone. Results come in the order of the rows."""
-        rows, results = [], []
-        for document in parse(_BATCH, request.data)["recipients"]:
-            try:
-                rows.append(parse(_ROW, document))
-                results.append({"id": rows[-1]["id"], "status": 200, "error": None})
-            except Refusal as refusal:
-                results.append(
-                    {"id": readable_id(document), "status": refusal.status, "error": problem(refusal)}
-                )
-        save_recipients(self.tenant.id, rows)
-        return Response({"items": results})
-
-
 urlpatterns = [
     path("recipients", RecipientsView.as_view()),
-    path("recipients/batch", batch_route(RecipientBatchView, RecipientView, "recipient_id")),
     path("recipients/<str:recipient_id>", RecipientView.as_view()),
 ]

@@ -38,9 +38,8 @@ class Command(TenantCommand):
         intents = Intent.objects.filter(recipient=person, **({"event_id": event.id} if event else {}))
         described = describe_intents(list(intents.order_by("-event_id", "channel")[:limit]))
         if not described:
-            self.stdout.write(
-                f"  {why_no_intent(event, person) if event else 'No event has been addressed to them.'}"
-            )
+            why = why_no_intent(event, person) if event else "No event has been addressed to them."
+            self.stdout.write(f"  {why}")
         for intent in described:
             self.stdout.write(
                 f"  {intent['updated_at']:%Y-%m-%d %H:%M:%S} UTC  {intent['event_id']}  {intent['type']} "
