@@ -26,8 +26,13 @@ DELETE FROM recipients_device WHERE id = ANY(ARRAY(
 
 
 @transaction.atomic
-def register_devices(tenant_id: int, devices: Sequence[tuple[int, Mapping[str, Any]]]) -> list[Device]:
-    """Takes (recipient number, fields). Registering again revives a retired token and counts as seeing it."""
+def register_devices(
+    tenant_id: int, devices: Sequence[tuple[int, Mapping[str, Any]]], *, only_new: bool = False
+) -> list[Device]:
+    """Takes (recipient number, fields). Registering again revives a retired token and counts as seeing it.
+
+    With `only_new`, a token that we know keeps its owner, its filter and its retirement.
+    """
     now = timezone.now()
     rows = {}
     for recipient, fields in devices:
@@ -56,7 +61,8 @@ def register_devices(tenant_id: int, devices: Sequence[tuple[int, Mapping[str, A
             new.categories = old.categories
     saved = Device.objects.bulk_create(
         [rows[hashed] for hashed in sorted(rows)],
-        update_conflicts=True,
+        ignore_conflicts=only_new,
+        update_conflicts=not only_new,
         unique_fields=["tenant", "token_hash"],
         update_fields=["recipient", "platform", "app", "categories", "seen_at", "retired_at"],
     )

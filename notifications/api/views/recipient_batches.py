@@ -3,24 +3,24 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from notifications.api.base import (
-    MAX_BATCH,
-    ApiView,
-    batch_route,
-    route,
-)
+from notifications.api.base import MAX_BATCH, ApiView, batch_route, route
 from notifications.api.openapi import Problem
 from notifications.api.problems import problem
 from notifications.api.views.recipients import RecipientView
 from notifications.core.errors import Refusal
 from notifications.core.fields import BoundedList, Strict, parse, readable_id
-from notifications.recipients.people import save_recipients
-from notifications.recipients.shapes import RecipientRow
+from notifications.preferences.profiles import Profile, save_profiles
 from notifications.tenants.models import Scope
 
 
 class RecipientBatch(Strict):
-    recipients = BoundedList(max_length=MAX_BATCH, help_text="Each as in PATCH, with its `id`.")
+    recipients = BoundedList(max_length=MAX_BATCH)
+
+
+class DocumentedRecipientBatch(Strict):
+    """What the OpenAPI file shows. The view reads each row apart, so that a faulty one fails alone."""
+
+    recipients = BoundedList(child=Profile(), max_length=MAX_BATCH)
 
 
 class RecipientResult(serializers.Serializer):
@@ -33,23 +33,24 @@ class RecipientResults(serializers.Serializer):
     items = RecipientResult(many=True)
 
 
-_ROW, _BATCH = RecipientRow(), RecipientBatch()
+_ROW, _BATCH = Profile(), RecipientBatch()
 
 
 class RecipientBatchView(ApiView):
-    @route(Scope.SEND, "saveRecipients", body=RecipientBatch, responses=RecipientResults)
+    @route(Scope.SEND, "saveRecipients", body=DocumentedRecipientBatch, responses=RecipientResults)
     def post(self, request: Request) -> Response:
         """A faulty row fails alone. Results come in the order of the rows."""
-        rows, results = [], []
-        for document in parse(_BATCH, request.data)["recipients"]:
+        documents = parse(_BATCH, request.data)["recipients"]
+        rows, refusals = {}, {}
+        for position, document in enumerate(documents):
             try:
-                rows.append(parse(_ROW, document))
-                results.append({"id": rows[-1]["id"], "status": 200, "error": None})
+                rows[position] = parse(_ROW, document)
             except Refusal as refusal:
-                results.append(
-                    {"id": readable_id(document), "status": refusal.status, "error": problem(refusal)}
-                )
-        save_recipients(self.tenant.id, rows)
+                refusals[position] = refusal
+        refusals |= save_profiles(self.tenant, rows, self.caller.actor)
+        results = [{"id": readable_id(document), "status": 200, "error": None} for document in documents]
+        for position, refused in refusals.items():
+            results[position] |= {"status": refused.status, "error": problem(refused)}
         return Response({"items": results})
 
 
