@@ -1,0 +1,93 @@
+"""Each provider through its usual library, with one kept connection per process."""
+
+import json
+import os
+import ssl
+import time
+from collections.abc import Callable
+from typing import Any
+
+import boto3
+import httpx
+import jwt
+import requests
+from django.core.mail import EmailMultiAlternatives
+from django.core.mail.backends.smtp import EmailBackend
+from google.oauth2.service_account import Credentials
+from pyfcm import FCMNotification
+from twilio.rest import Client
+
+Send = Callable[[int, str, str, str, str], Any]  # number, email address, title, text, html
+
+_FROM = "shop@example.test"
+
+
+def sender(adapter: str) -> Send:
+    url, settings = json.loads(os.environ["FAR_END"])
+    return {"smtp": _smtp, "ses": _ses, "twilio": _twilio, "fcm": _fcm, "apns": _apns, "webhook": _webhook}[
+        adapter
+    ](url, settings)
+
+
+def _smtp(url: str, settings: Any) -> Send:
+    backend = EmailBackend(settings["host"], settings["port"])
+    backend.open()
+    return lambda number, to, title, text, html: EmailMultiAlternatives(
+        title, text, _FROM, [to], connection=backend, alternatives=[(html, "text/html")]
+    ).send()
+
+
+def _ses(url: str, settings: Any) -> Send:
+    keys = {
+        "aws_access_key_id": settings["access_key_id"],
+        "aws_secret_access_key": settings["secret_access_key"],
+    }
+    client = boto3.client("sesv2", settings["region"], endpoint_url=url, **keys)
+    return lambda number, to, title, text, html: client.send_email(
+        FromEmailAddress=_FROM,
+        Destination={"ToAddresses": [to]},
+        Content={
+            "Simple": {"Subject": {"Data": title}, "Body": {"Text": {"Data": text}, "Html": {"Data": html}}}
+        },
+    )
+
+
+def _twilio(url: str, settings: Any) -> Send:
+    client = Client(settings["account_sid"], settings["auth_token"])
+    client.api.base_url = url
+    return lambda number, to, title, text, html: client.messages.create(
+        to=f"+1202{5_000_000 + number}", from_=settings["sender"], body=f"{title}\n{text}"
+    )
+
+
+def _fcm(url: str, settings: Any) -> Send:
+    key = settings["service_account"]
+    credentials = Credentials.from_service_account_info(
+        key, scopes=["https://www.googleapis.com/auth/firebase.messaging"]
+    )
+    local = type("LocalFcm", (FCMNotification,), {"FCM_END_POINT_BASE": f"{url}/v1/projects"})
+    client = local(project_id=key["project_id"], credentials=credentials)
+    return lambda number, to, title, text, html: client.notify(f"token{number}", title, text)
+
+
+def _apns(url: str, settings: Any) -> Send:
+    claims = {"iss": settings["team_id"], "iat": int(time.time())}
+    token = jwt.encode(claims, settings["private_key"], "ES256", {"kid": settings["key_id"]})
+    headers = {
+        "authorization": f"bearer {token}",
+        "apns-topic": settings["bundle_id"],
+        "apns-push-type": "alert",
+    }
+    trust = ssl.create_default_context(cadata=settings.get("ca_certificate"))
+    client = httpx.Client(base_url=url, headers=headers, http1=False, http2=True, verify=trust)
+    return lambda number, to, title, text, html: client.post(
+        f"/3/device/{number:064x}", json={"aps": {"alert": {"title": title, "body": text}}}
+    ).raise_for_status()
+
+
+def _webhook(url: str, settings: Any) -> Send:
+    session = requests.Session()
+    session.trust_env = False
+    return lambda number, to, title, text, html: session.post(
+        f"{url}/hook/{number}", json={"title": title, "body": text}, timeout=10
+    ).raise_for_status()

@@ -1,0 +1,144 @@
+"""The three basic workloads: one event to many inboxes, many emails, and many small events."""
+
+import statistics
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+
+import orjson
+
+from benchmarks.far_ends import FarEnd, far_end
+from benchmarks.plain import baseline
+from benchmarks.report import Figure, percentile, wait_for, workload
+from benchmarks.stack import Api, Stack, tidings
+from benchmarks.urgent import Resets
+from benchmarks.wording import SENTENCE, order_type
+
+
+def announce(api: Api, type_key: str, topic: str, **fields: object) -> tuple[str, float]:
+    """The event's id, and when the call began."""
+    started = time.monotonic()
+    return api("POST", "events", {"type": type_key, "to": [{"topic": topic}]} | fields)["id"], started
+
+
+def fan_out_rate(stack: Stack, topic: str, people: int) -> float:
+    stack.api("PUT", "types/shipped", order_type({"inbox": {}}))
+    event, started = announce(stack.api, "shipped", topic)
+    seconds = stack.wait_until_routed() - started
+    stack.expect(event, {"inbox": {"delivered": people}})
+    return people / seconds
+
+
+def sending_rate(stack: Stack, end: FarEnd, channel: str, topic: str, people: int) -> float:
+    stack.api("PUT", f"types/{channel}", order_type({channel: {}}))
+    before = end.count
+    event, started = announce(stack.api, channel, topic)
+    seconds = wait_for(lambda: end.count - before >= people) - started
+    stack.expect(event, {channel: {"sent": people}})
+    assert end.count - before == people
+    return people / seconds
+
+
+def small_events(prefix: str, people: int) -> list[dict[str, object]]:
+    return [
+        {"id": f"{prefix}-{n}", "type": "shipped", "to": [f"p{n}"], "data": {"order": n, "note": SENTENCE}}
+        for n in range(1, people + 1)
+    ]
+
+
+def intake_rate(stack: Stack, path: str, bodies: list[bytes], events: int, clients: int) -> float:
+    before, started = stack.scalar("SELECT count(*) FROM inbox_inboxitem"), time.monotonic()
+    with ThreadPoolExecutor(clients) as pool:
+        list(pool.map(lambda body: stack.api("POST", path, body), bodies))
+    seconds = stack.wait_until_routed() - started
+    assert stack.scalar("SELECT count(*) FROM inbox_inboxitem") - before == events
+    return events / seconds
+
+
+@workload
+def fan_out(scale: float) -> Iterator[Figure]:
+    """One event to 200,000 inboxes."""
+    people = int(200_000 * scale)
+    with baseline(people) as plain:
+        theirs = plain.chunks("inbox", 1000)
+    with tidings() as stack:
+        stack.add_people("p", people)
+        stack.add_people("warm", 2000)
+        fan_out_rate(stack, "warm", 2000)
+        yield Figure(
+            f"One event to {people:,} inboxes",
+            fan_out_rate(stack, "p", people),
+            "/s",
+            theirs,
+            "chunked tasks",
+            5,
+        )
+        yield Figure("Memory of Tidings' processes", stack.megabytes(), "MB", at_most=1024)
+
+
+@workload
+def email(scale: float) -> Iterator[Figure]:
+    """20,000 personalised emails over SMTP, and password resets before and during them."""
+    people = int(20_000 * scale)
+    with far_end("smtp") as end:
+        with baseline(people, end, "smtp") as plain:
+            their_idle, theirs = plain.idle_ms("smtp"), plain.chunks("smtp", 100)
+        with tidings(EMAIL_URL=end.url) as stack:
+            stack.add_people("p", people)
+            stack.add_people("warm", 2000)
+            resets = Resets(stack.api, end)
+            yield Figure(
+                "Password reset when idle, median",
+                statistics.median(resets.idle()),
+                "ms",
+                their_idle,
+                "one task",
+                at_most=5,
+            )
+            sending_rate(stack, end, "email", "warm", 2000)
+            yield Figure(
+                f"{people:,} personalised emails",
+                sending_rate(stack, end, "email", "p", people),
+                "/s",
+                theirs,
+                "chunked tasks",
+                3,
+            )
+            stack.add_people("many", 3 * people)
+            with resets.steady() as samples:
+                rate = sending_rate(stack, end, "email", "many", 3 * people)
+            yield Figure(
+                f"{3 * people:,} emails, beside 10 resets a second", rate, "/s", theirs, "chunked tasks", 2
+            )
+            p99 = percentile([ms for _, ms in samples], 0.99)
+            yield Figure(
+                f"Those {len(samples)} resets, p99",
+                p99,
+                "ms",
+                plain.urgent_ms,
+                "an urgent task",
+                at_most=0.25,
+            )
+            yield Figure("Memory of Tidings' processes", stack.megabytes(), "MB", at_most=1024)
+
+
+@workload
+def events(scale: float) -> Iterator[Figure]:
+    """Events with one recipient each, in batches and one by one, into the inbox."""
+    people, singles = int(100_000 * scale), int(5000 * scale)
+    with baseline(singles) as plain:
+        theirs = plain.tasks("inbox")
+    with tidings() as stack:
+        stack.add_people("p", people)
+        stack.api(
+            "PUT",
+            "types/shipped",
+            order_type({"inbox": {}}, schema={"type": "object", "required": ["order"]}),
+        )
+        intake_rate(stack, "events", [*map(orjson.dumps, small_events("warm", 100))], 100, 4)
+        listed = small_events("batch", people)
+        batches = [orjson.dumps({"events": listed[first : first + 1000]}) for first in range(0, people, 1000)]
+        rate = intake_rate(stack, "events/batch", batches, people, 2)
+        yield Figure(f"{people:,} events in batches of 1,000", rate, "/s", theirs, "a task each", 20)
+        rate = intake_rate(stack, "events", [*map(orjson.dumps, small_events("single", singles))], singles, 8)
+        yield Figure(f"{singles:,} single calls, 8 at a time", rate, "/s", theirs, "a task each", 2)
