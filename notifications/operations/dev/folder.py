@@ -28,7 +28,8 @@ class DataFolder:
             self._create()
             lock = os.open(self._lock, os.O_RDWR | os.O_CREAT, 0o600)
         except OSError as error:
-            raise Refusal(f"{self.path} cannot be the data folder: {error.strerror}.") from error
+            reason = "it is a file" if isinstance(error, FileExistsError) else error.strerror
+            raise Refusal(f"{self.path} cannot be the data folder: {reason}.") from error
         with os.fdopen(lock):
             if not try_lock(lock):
                 raise Refusal(f"Another dev is using {self.path}: stop it, or choose another --data-dir.")
