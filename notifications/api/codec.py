@@ -1,32 +1,20 @@
 """The API speaks JSON only."""
 
-import json
-from typing import Any, NoReturn
+from typing import Any
 
 import orjson
 from rest_framework.negotiation import BaseContentNegotiation
 from rest_framework.parsers import BaseParser
 from rest_framework.renderers import BaseRenderer
 
-from notifications.core.errors import Invalid, Refusal
-from notifications.core.fields import MAX_DEPTH
+from notifications.core.strict_json import read_json
 
 
 class JsonParser(BaseParser):
     media_type = "application/json"
 
     def parse(self, stream: Any, media_type: str | None = None, parser_context: Any = None) -> Any:
-        # Not orjson, which would round a huge integer silently and fail a whole batch for half an emoji.
-        try:
-            return json.loads(stream.read(), parse_constant=_refuse_constant)
-        except RecursionError:
-            raise Invalid(f"At most {MAX_DEPTH} levels of nesting are allowed.", code="too_large") from None
-        except ValueError as error:
-            raise Refusal(f"The body is not valid JSON: {error}.", code="malformed_json") from None
-
-
-def _refuse_constant(name: str) -> NoReturn:
-    raise ValueError(f"{name} is not a JSON value")
+        return read_json(stream.read(), "The body")
 
 
 class JsonRenderer(BaseRenderer):

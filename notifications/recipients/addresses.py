@@ -1,5 +1,8 @@
 """Email addresses and phone numbers, in the one form in which they are stored."""
 
+import re
+from collections.abc import Collection
+from functools import cache
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -8,6 +11,8 @@ from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
 
 from notifications.core.fields import Text, refuse
+
+_INTERNATIONAL = re.compile(r"\+[1-9](?:[ -]?[0-9]){6,14}")
 
 
 class EmailAddress(Text):
@@ -28,24 +33,55 @@ class EmailAddress(Text):
 class PhoneNumber(Text):
     """Stored as E.164. With `region`, national numbers are read as that country's."""
 
-    def __init__(self, region: str | None = None, **options: Any) -> None:
-        self.region = region
+    def __init__(self, region: str | None = None, hint: str = "", **options: Any) -> None:
+        self.region, self.hint = region, hint
         super().__init__(max_length=50, **options)
 
     def to_internal_value(self, data: Any) -> str:
         return e164(super().to_internal_value(data), self.region) or refuse(
-            "This is not a phone number with its country code, such as +12025550142."
+            f"This is not a phone number with its country code, such as +12025550142.{self.hint}"
         )
 
 
 def e164(text: str, region: str | None = None) -> str | None:
+    text = " ".join(text.split())
+    return _plainly_international(text) or parse_e164(text, region)
+
+
+def parse_e164(text: str, region: str | None = None) -> str | None:
     try:
-        number = phonenumbers.parse(" ".join(text.split()), region)
+        number = phonenumbers.parse(text, region)
     except phonenumbers.NumberParseException:
         return None
     if phonenumbers.is_possible_number_with_reason(number) != phonenumbers.ValidationResult.IS_POSSIBLE:
         return None
     return phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.E164)
+
+
+def _plainly_international(text: str) -> str | None:
+    """Most numbers need only their length checked, which is ten times quicker than parsing them."""
+    if not _INTERNATIONAL.fullmatch(text):
+        return None
+    number = text.replace(" ", "").replace("-", "")
+    if plan := _numbering_plan(number[1:4]):
+        start, national_prefix, lengths = plan
+        if len(number) - start in lengths and not national_prefix.match(number[start:]):
+            return number
+    return None
+
+
+@cache
+def _numbering_plan(digits: str) -> tuple[int, re.Pattern[str], Collection[int]] | None:
+    """Where the national number starts, what the parser would strip from it, and its possible lengths."""
+    for size in (1, 2, 3):
+        code = int(digits[:size])
+        region = phonenumbers.region_code_for_country_code(code)
+        if (plan := phonenumbers.PhoneMetadata.metadata_for_region(region)) and plan.general_desc:
+            lengths = set(plan.general_desc.possible_length) - set(
+                plan.general_desc.possible_length_local_only
+            )
+            return size + 1, re.compile(f"0|{plan.national_prefix_for_parsing or 0}"), lengths
+    return None
 
 
 def country_of(phone: str) -> str:

@@ -12,7 +12,7 @@ def save(api, *rows):
 def test_a_row_carries_preferences_devices_and_topics(api):
     extras = {"preferences": {"channels": {"email": False}}, "devices": [PHONE], "topics": ["a", "b"]}
     assert save(api, {"id": "ada", "top_topics": ["b"]} | extras)[0]["status"] == 200
-    assert api.get("recipients/ada/preferences")["channels"]["email"] is False
+    assert api.get("recipients/ada/preferences")["stored"]["channels"]["email"] is False
     assert [device["token"] for device in api.all("recipients/ada/devices")] == ["t1"]
     assert len(api.all("topics/a/subscribers")) == 1
     assert [top.topic.key for top in TopTopic.objects.all()] == ["b"]
@@ -21,7 +21,7 @@ def test_a_row_carries_preferences_devices_and_topics(api):
 def test_what_a_row_omits_stays(api):
     save(api, {"id": "ada", "preferences": {"enabled": False}, "devices": [PHONE], "topics": ["a"]})
     save(api, {"id": "ada", "preferences": {"digest": "daily"}, "devices": [], "topics": ["b"]})
-    assert api.get("recipients/ada/preferences")["enabled"] is False
+    assert api.get("recipients/ada/preferences")["stored"]["enabled"] is False
     assert len(api.all("recipients/ada/devices")) == len(api.all("topics/a/subscribers")) == 1
 
 

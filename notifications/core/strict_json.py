@@ -1,0 +1,25 @@
+"""Reading a caller's JSON, wherever it comes from."""
+
+import json
+from typing import Any, NoReturn
+
+from notifications.core.errors import Invalid, Refusal
+from notifications.core.fields import MAX_DEPTH
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise ValueError(f"{name} is not a JSON value")
+
+
+# Not orjson, which would round a huge integer silently and fail a whole batch for half an emoji.
+_decode = json.JSONDecoder(parse_constant=_refuse_constant).decode
+
+
+def read_json(content: bytes | str, what: str) -> Any:
+    """`what` starts the sentence of a refusal: "The body"."""
+    try:
+        return _decode(content if isinstance(content, str) else content.decode("utf-8-sig"))
+    except RecursionError:
+        raise Invalid(f"At most {MAX_DEPTH} levels of nesting are allowed.", code="too_large") from None
+    except ValueError as error:
+        raise Refusal(f"{what} is not valid JSON: {error}.", code="malformed_json") from None

@@ -1,0 +1,69 @@
+"""What the commands that read a file share."""
+
+import os
+import sys
+from argparse import ArgumentParser, ArgumentTypeError
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import fields
+from typing import IO, Any
+
+from django.core.management import CommandError
+from tqdm import tqdm
+
+from notifications.core.errors import Invalid
+from notifications.operations.imports.reports import Fault, Options, Progress, Report
+from notifications.tenants.commands import TenantCommand
+
+
+def column_and_field(text: str) -> tuple[str, str]:
+    column, equals, field = text.rpartition("=")
+    if not equals or not column.strip():
+        raise ArgumentTypeError(f"'{text}' is not COLUMN=FIELD, such as 'Customer no=id'")
+    return column.strip(), field.strip()
+
+
+class FileCommand(TenantCommand):
+    def add_file(self, parser: ArgumentParser, kind: str) -> None:
+        parser.add_argument("file", metavar="FILE", help=f"{kind}; - for standard input")
+        parser.add_argument("--encoding", default="utf-8", help="default: %(default)s")
+        parser.add_argument("--dry-run", action="store_true", help="check every row, and change nothing")
+
+    def add_table(self, parser: ArgumentParser) -> None:
+        self.add_file(parser, "CSV or JSON Lines")
+        parser.add_argument(
+            "--map",
+            type=column_and_field,
+            action="append",
+            metavar="COLUMN=FIELD",
+            help="read a column as this field; COLUMN= leaves it out; repeatable",
+        )
+        parser.add_argument(
+            "--ignore-unknown", action="store_true", help="leave out columns that fill no field"
+        )
+        parser.add_argument("--region", metavar="COUNTRY", help="of national phone numbers, such as US")
+
+    def load(self, given: dict[str, Any], run: Callable[[IO[bytes], Options, Progress], Report]) -> None:
+        chosen = {field.name: given[field.name] for field in fields(Options) if field.name in given}
+        options = Options(**chosen, mapping=dict(given.get("map") or ()))
+        try:
+            opened = nullcontext(sys.stdin.buffer) if given["file"] == "-" else open(given["file"], "rb")  # noqa: SIM115
+        except OSError as error:
+            raise Invalid(f"{given['file']} cannot be read: {error.strerror}.") from None
+        with opened as file:
+            size = os.fstat(file.fileno()).st_size if file.seekable() else None
+            with tqdm(
+                total=size, unit="B" if size else " batches", unit_scale=True, disable=None, leave=False
+            ) as bar:
+
+                def progress(faults: list[Fault]) -> None:
+                    bar.clear()
+                    for fault in faults:
+                        self.stderr.write(str(fault))
+                    bar.update(file.tell() - bar.n if size else 1)
+
+                report = run(file, options, progress)
+        for line in (*report.notes, report.summary):
+            self.stdout.write(line)
+        if not report.complete:
+            raise CommandError(report.stopped or "Some rows were refused. Correct them and run this again.")

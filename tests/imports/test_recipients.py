@@ -1,0 +1,198 @@
+import csv
+import io
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from notifications.core.errors import Refusal
+from notifications.operations.imports import loading
+from notifications.operations.imports.columns import Columns
+from notifications.operations.imports.files import lines_of, read_rows
+from notifications.operations.imports.recipients import LAYOUT
+from notifications.operations.imports.reports import Options, Report
+from notifications.recipients.addresses import e164, parse_e164
+from notifications.recipients.models import Device
+from tests.pipeline import run
+
+CLEAN = "id,name,email\n007,Zoë,zoe@example.com\n8,Bob,\n"
+
+
+def people(api, *fields):
+    return [
+        tuple(person[name] for name in fields or ("id", "name", "email")) for person in api.all("recipients")
+    ]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        "sep=;\n" + CLEAN.replace(",", ";"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace("id,name,email", " User ID , NAME,E-mail "),
+        "Customers, all regions\n,,\n\n" + CLEAN.replace("\n", "\n,,\n\n"),
+        CLEAN.replace("\n", ",,\n"),
+        CLEAN.replace("007", '"=""007"""').replace("Bob,", "Bob"),
+        '\ufeff{"id": "007", "name": "Zoë", "E-mail": "zoe@example.com"}\r\n\r\n{"id": 8, "name": "Bob"}',
+    ],
+)
+def test_a_file_as_people_save_it_imports_like_a_clean_one(api, load, content):
+    assert load(content) == ("Imported 2 rows.\n", "", False)
+    assert people(api) == [("007", "Zoë", "zoe@example.com"), ("8", "Bob", None)]
+
+
+def test_a_phone_typed_with_no_break_spaces_is_stored_as_e164(api, load):
+    load("id,phone\nada,+1\u00a0202\u00a0555\u00a00142\n")
+    assert people(api, "phone") == [("+12025550142",)]
+
+
+def test_national_numbers_need_their_region(api, load):
+    assert "--region" in load("id,phone\nada,030 901820\n").errors
+    assert not load("id,phone\nada,030 901820\n", "--region", "de").failed
+    assert people(api, "phone") == [("+4930901820",)]
+
+
+def test_bad_rows_are_reported_by_line_and_the_good_ones_imported(api, load, monkeypatch):
+    monkeypatch.setattr(loading, "BATCH_ROWS", 2)
+    outcome = load(
+        'Title\nid,name,email\na,"Two\nlines",\nb,,nobody\n,No id,\nc,Smith, Jo,c@example.com\n'
+        '1.23457E+11,,\nd,,\nTotal: 6\ne,"Open,\nf,,\n'
+    )
+    assert outcome.failed
+    assert outcome.out == "Imported 2 rows; 6 refused.\n"
+    for fault in ("5: email", "6: id", "7: The row has 4", "8: id: A spreadsheet", "10: ", "11: A quotation"):
+        assert f"line {fault}" in outcome.errors
+    assert "up to line 12" in outcome.errors
+    assert people(api, "id", "name") == [("a", "Two\nlines"), ("d", None)]
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "cause"),
+    [
+        (CLEAN.encode("cp1252"), [], "--encoding"),
+        (CLEAN.encode("utf-16"), [], "--encoding"),
+        ("id\na\n".encode("utf-16-le"), [], "--encoding"),
+        (CLEAN, ["--encoding", "rot13"], "no text encoding"),
+        ("", [], "empty"),
+        ("Kunde,name\n1,Ada\n", [], "--map 'THAT NAME=id'"),
+        ("id,Abgemeldet\n1,ja\n", [], "--map 'Abgemeldet=FIELD'"),
+        ("id,email,E-Mail\n1,,\n", [], "both fill email"),
+        (CLEAN, ["--map", "Kunde=id"], "the columns are"),
+        (CLEAN, ["--map", "name=nmae"], "Did you mean 'name'"),
+        (CLEAN, ["--region", "UK"], "--region"),
+        (CLEAN, ["--topic", "a/b"], "--topic"),
+        ('[\n  {"id": "a"}\n]', [], "jq"),
+    ],
+)
+def test_what_is_ambiguous_is_named_and_nothing_is_imported(api, load, content, options, cause):
+    outcome = load(content, *options)
+    assert outcome.failed
+    assert cause in outcome.errors
+    assert people(api) == []
+
+
+def test_a_named_encoding_is_read(api, load):
+    load(CLEAN.encode("cp1252"), "--encoding", "cp1252")
+    assert people(api, "name") == [("Zoë",), ("Bob",)]
+
+
+def test_a_late_encoding_fault_says_how_far_the_import_got(api, load):
+    outcome = load(("id\n" + "".join(f"person{n}\n" for n in range(2000)) + "Zoë\n").encode("cp1252"))
+    assert "not UTF-8" in outcome.errors
+    assert outcome.out == f"Imported {len(people(api)):,} rows.\n"
+
+
+def test_other_columns_are_mapped_or_left_out(api, load):
+    maps = "--map", "Kunde=id", "--map", "Plan=data.plan", "--map", "ID="
+    outcome = load(
+        "Kunde,ID,Plan,First name,Last name,Notes\n01,9,pro,Ada,King,x\n", *maps, "--ignore-unknown"
+    )
+    assert "'Notes' was left out" in outcome.out
+    assert people(api, "id", "name", "data") == [("01", "Ada King", {"plan": "pro"})]
+
+
+def test_preferences_devices_and_topics_come_along(api, load):
+    load(
+        "id,preferences.channels.email,preferences.digest,preferences.muted.topics,fcm_token,topics\n"
+        'ada,No,off,x|y,t1,"a, b"\n',
+        "--topic",
+        "all",
+    )
+    stored = api.get("recipients/ada/preferences")["stored"]
+    assert stored == {"channels": {"email": False}, "digest": "off", "muted": {"topics": ["x", "y"]}}
+    assert [device["token"] for device in api.all("recipients/ada/devices")] == ["t1"]
+    assert [len(api.all(f"topics/{key}/subscribers")) for key in ("a", "b", "all")] == [1, 1, 1]
+
+
+def test_nobody_who_had_opted_out_is_mailed(product, load, smtp):
+    product.define(channels=["email"])
+    load("id,email,unsubscribed\nada,ada@example.com,TRUE\nbob,bob@example.com,\n")
+    event = product.send([{"everyone": True}])
+    run()
+    assert {i["recipient"]: i["state"] for i in product.intents(event)} == {
+        "ada": "suppressed",
+        "bob": "sent",
+    }
+
+
+def test_importing_again_never_undoes_an_opt_out(product, api, load):
+    row = json.dumps({"id": "ada", "preferences": {"enabled": None, "channels": {"email": True}}})
+    load(row)
+    product.prefer(enabled=False, channels={"email": False})
+    assert not load(row).failed
+    assert api.get("recipients/ada/preferences")["stored"] == {"enabled": False, "channels": {"email": False}}
+
+
+def test_importing_again_takes_no_device_back_from_its_new_owner(product, api, load):
+    load("id,apns_token\nada,ab12\n")
+    api.post(f"recipients/{product.person('bob')}/devices", {"platform": "apns", "token": "ab12"})
+    load("id,apns_token\nada,ab12\n")
+    assert Device.objects.get().recipient.external_id == "bob"
+
+
+def test_an_empty_cell_keeps_what_is_stored(api, load):
+    load(CLEAN)
+    load("id,name,email\n007,,\n")
+    assert people(api)[0] == ("007", "Zoë", "zoe@example.com")
+
+
+def test_a_dry_run_finds_every_fault_and_changes_nothing(api, load):
+    outcome = load("id,preferences.categories.nope.enabled\nada,\nbob,no\n", "--dry-run", "--topic", "a")
+    assert outcome.out == "Would import 1 row; 1 refused.\n"
+    assert "line 3: preferences.categories.nope" in outcome.errors
+    assert people(api) == []
+
+
+def rows_of(content):
+    return list(read_rows(lines_of(io.BytesIO(content), "utf-8"), Columns(LAYOUT, Options(), Report())))
+
+
+@given(
+    st.lists(st.text("aé \n\r,;\t|\"'", min_size=1).map("x{}x".format), max_size=5), st.sampled_from(",;\t|")
+)
+def test_whatever_a_csv_writer_wrote_is_read_back(names, delimiter):
+    text = io.StringIO()
+    csv.writer(text, delimiter=delimiter).writerows([("id", "name"), *enumerate(names)])
+    assert [row["name"] for _, row in rows_of(text.getvalue().encode())] == names
+
+
+@given(
+    st.sampled_from([b"", b"id,data,topics\n", b'{"id":']),
+    st.binary() | st.text('{}[]",\n:id1').map(str.encode),
+)
+def test_any_bytes_give_rows_or_a_refusal(start, rest):
+    try:
+        rows = rows_of(start + rest)
+    except Refusal:
+        rows = []
+    assert all(isinstance(row, (dict, Refusal)) for _, row in rows)
+
+
+@settings(max_examples=500)
+@given(st.from_regex(r"\+(1|7|39|44|49|54|55|800|[0-9]{2})([ -]?[0-9]){5,13}", fullmatch=True))
+def test_the_quick_reading_of_a_phone_number_agrees_with_the_library(text):
+    assert e164(text) == parse_e164(text)

@@ -1,0 +1,46 @@
+from functools import partial
+
+import pytest
+
+from tests.pipeline import run
+
+
+@pytest.fixture
+def suppress(load):
+    return partial(load, command="suppressions import")
+
+
+def listed(api):
+    return sorted((entry["address"], *entry["reasons"]) for entry in api.all("suppressions"))
+
+
+def test_an_imported_address_is_not_mailed(product, suppress, smtp):
+    product.define()
+    suppress("\ufeffE-Mail\r\nADA@example.com\r\n")
+    event = product.send([product.person()])
+    run()
+    assert product.outcome(event) == ("suppressed", "suppression_list")
+
+
+def test_a_bare_list_needs_no_header(api, suppress):
+    assert not suppress("a@example.com\n+1 202 555 0142\n", "--reason", "complaint").failed
+    assert listed(api) == [("+12025550142", "complaint"), ("a@example.com", "complaint")]
+
+
+def test_an_unfamiliar_reason_loses_no_address(api, suppress):
+    outcome = suppress("email;reason\na@example.com;Hard bounce\nb@example.com;550 no such user\n")
+    assert "became manual" in outcome.out
+    assert listed(api) == [("a@example.com", "bounce"), ("b@example.com", "manual")]
+
+
+def test_bad_rows_are_reported_and_the_rest_listed(api, suppress):
+    outcome = suppress("channel,address\nSMS,+12025550142\nemail,nobody\nsms,a@example.com\n")
+    assert outcome.failed
+    assert "line 3: email" in outcome.errors
+    assert "line 4: The row has no sms address" in outcome.errors
+    assert listed(api) == [("+12025550142", "manual")]
+
+
+def test_a_dry_run_lists_nothing(api, suppress):
+    assert suppress('{"email": "a@example.com"}', "--dry-run").out == "Would import 1 row.\n"
+    assert listed(api) == []
