@@ -1,3 +1,4 @@
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 
 RESERVED_PREFIX = "tidings."
@@ -50,3 +51,23 @@ class TypeVersion(models.Model):
 
     def __str__(self) -> str:
         return f"{self.document['key']}, version {self.number}"
+
+
+class TypeDraft(models.Model):
+    """An edit in the console, on its way to a second person. It is deleted once published or discarded."""
+
+    tenant = models.ForeignKey("tenants.Tenant", models.CASCADE, related_name="drafts", db_index=False)
+    key = models.CharField(max_length=255)
+    text = models.TextField(help_text="YAML as it was typed, which may be broken.")
+    revision = models.IntegerField(default=1, help_text="Each edit raises it.")
+    based_on = models.PositiveIntegerField(help_text="The version that was current at first; 0 for none.")
+    authors = ArrayField(models.BigIntegerField(), help_text="Users who edited or submitted it.")
+    submitted = models.BooleanField(default=False)
+    objection = models.TextField(blank=True, help_text="Why a reviewer sent it back.")
+    updated_at = models.DateTimeField(auto_now=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["tenant", "key"], name="one_draft_per_type")]
+
+    def __str__(self) -> str:
+        return self.key

@@ -43,3 +43,22 @@ class ApiKey(models.Model):
 
     def __str__(self) -> str:
         return self.prefix
+
+
+class Role(models.TextChoices):
+    SUPPORT = "support"
+    EDITOR = "editor"
+    REVIEWER = "reviewer"
+    OPERATOR = "operator"
+    AUDITOR = "auditor"
+
+
+class StaffRole(models.Model):
+    """What a user of the console is to one tenant. A superuser has every role, and needs no row."""
+
+    user = models.ForeignKey("auth.User", models.CASCADE, related_name="roles", db_index=False)
+    tenant = models.ForeignKey(Tenant, models.CASCADE, related_name="staff")
+    role = models.CharField(max_length=16, choices=Role)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["user", "tenant", "role"], name="role_held_once")]
