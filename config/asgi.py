@@ -12,7 +12,8 @@ os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
 _django = get_wsgi_application()
 
 from notifications.api.limits import BoundedBody  # noqa: E402  (needs Django set up)
+from notifications.api.stream.endpoint import WithStream  # noqa: E402
 
 _THREADS = 8
 
-application = BoundedBody(WSGIMiddleware(_django, workers=_THREADS))  # type: ignore[arg-type]
+application = WithStream(BoundedBody(WSGIMiddleware(_django, workers=_THREADS)))  # type: ignore[arg-type]

@@ -11,12 +11,16 @@ _STANDALONE = (["dev"], ["catalog", "check"], ["help"], ["--help"], ["-h"], ["ma
 
 
 def main() -> None:
-    os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
     words = sys.argv[1:] or ["help"]
+    if words[0] == "push-relay":
+        from notifications.channels.providers.push_relay.command import main as push_relay
+
+        return push_relay(words[1:])
+    os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
     if "--help" in words or any(words[: len(command)] == command for command in _STANDALONE):
         os.environ["TIDINGS_ENV"] = "development"
     try:
         import config.settings  # noqa: F401  (Django would hide this error behind "unknown command")
     except ImproperlyConfigured as error:
         sys.exit(str(error))
-    execute_from_command_line(sys.argv)
+    return execute_from_command_line(sys.argv)

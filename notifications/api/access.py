@@ -8,7 +8,10 @@ from rest_framework.authentication import BaseAuthentication
 from rest_framework.permissions import BasePermission
 from rest_framework.request import Request
 
+from notifications.api.origins import ForeignOrigin, allows, foreign_origin
+from notifications.api.tokens import read_token
 from notifications.audit.actions import Actor, ActorKind
+from notifications.recipients.models import Recipient
 from notifications.tenants.keys import authenticate
 from notifications.tenants.models import Tenant
 
@@ -18,6 +21,7 @@ class Caller:
     tenant: Tenant
     scopes: list[str]
     actor: Actor
+    recipient: Recipient | None = None  # The holder of a recipient token.
 
 
 def bearer_token(request: Request) -> str:
@@ -36,6 +40,19 @@ class KeyAuthentication(BaseAuthentication):
 
     def authenticate_header(self, request: Request) -> str:
         return "Bearer"
+
+
+class TokenAuthentication(KeyAuthentication):
+    def authenticate(self, request: Request) -> tuple[None, Caller]:
+        try:
+            tenant, recipient, scopes, _ = read_token(bearer_token(request))
+            origin = foreign_origin(request.META.get("HTTP_ORIGIN"), request.META.get("HTTP_HOST"))
+            if not allows(tenant, origin):
+                raise ForeignOrigin
+        except Exception:
+            request.auth = None  # Or DRF would try again at the next look at the caller.
+            raise
+        return None, Caller(tenant, scopes, Actor(ActorKind.RECIPIENT, recipient.id), recipient)
 
 
 class HasScope(BasePermission):

@@ -25,9 +25,10 @@ T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
 
 MAX_BATCH = 1000
+PAGE_SIZE = 50
 
 _PATH = serializers.DictField(child=Identifier())
-_cursors = PublicIds("cursor")
+cursors = PublicIds("cursor")
 
 
 def route(
@@ -74,11 +75,11 @@ class ApiView(APIView):
 
 
 class PersonView(ApiView):
-    """A route under /v1/recipients/{recipient_id}."""
+    """A route under /v1/recipients/{recipient_id} and, through `me.person_routes`, under /v1/me."""
 
     @cached_property
     def recipient(self) -> Recipient:
-        return get_recipient(self.tenant.id, self.kwargs["recipient_id"])
+        return self.caller.recipient or get_recipient(self.tenant.id, self.kwargs["recipient_id"])
 
 
 def batch_route(batch: type[ApiView], single: type[ApiView], parameter: str) -> Any:
@@ -95,7 +96,7 @@ def batch_route(batch: type[ApiView], single: type[ApiView], parameter: str) -> 
 
 class Cursor(Text):
     def to_internal_value(self, data: Any) -> Any:
-        position = _cursors.decode(data)
+        position = cursors.decode(data)
         if position is None:
             raise Refusal("Use the `next` of an earlier page, unchanged.", field="cursor", code="bad_cursor")
         return position
@@ -113,9 +114,9 @@ def paged(
     present: Callable[[list[T]], list[Any]],
 ) -> Response:
     """`rows` is a queryset, or a function of how many to fetch, that starts after `query["cursor"]`."""
-    limit = query.get("limit", 50)
+    limit = query.get("limit", PAGE_SIZE)
     found = list(rows(limit + 1) if callable(rows) else rows[: limit + 1])
-    following = _cursors.encode(*position(found[limit - 1])) if len(found) > limit else None
+    following = cursors.encode(*position(found[limit - 1])) if len(found) > limit else None
     return Response({"items": present(found[:limit]), "next": following})
 
 

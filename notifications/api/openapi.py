@@ -29,7 +29,7 @@ class Schema(AutoSchema):
     """Adds what is true of every route: its scope, its errors, and that unknown keys are refused."""
 
     def get_description(self) -> str:
-        scope = getattr(getattr(self.view, self.method.lower()), "scope", None)
+        scope = self._token_scope() or getattr(getattr(self.view, self.method.lower()), "scope", None)
         return (
             f"{super().get_description()}\n\nScope: `{scope}`.".strip()
             if scope
@@ -39,11 +39,15 @@ class Schema(AutoSchema):
     def get_operation(self, *args: Any, **kwargs: Any) -> Any:
         operation = super().get_operation(*args, **kwargs)
         if operation:
+            operation["operationId"] += "ForMe" if self._token_scope() else ""
             content = {
                 "application/problem+json": {"schema": self.resolve_serializer(Problem, "response").ref}
             }
             operation["responses"]["4XX"] = {"description": "Refused; `detail` says why.", "content": content}
         return operation
+
+    def _token_scope(self) -> str | None:
+        return getattr(self.view, "token_scope", None)
 
     def _map_basic_serializer(self, serializer: Any, direction: Any) -> Any:
         schema = super()._map_basic_serializer(serializer, direction)
@@ -60,6 +64,19 @@ class KeyScheme(OpenApiAuthenticationExtension):
 
     def get_security_definition(self, auto_schema: AutoSchema) -> dict[str, str]:
         return {"type": "http", "scheme": "bearer", "description": "An API key, from `tidings key create`."}
+
+
+class TokenScheme(OpenApiAuthenticationExtension):
+    target_class = "notifications.api.access.TokenAuthentication"
+    name = "token"
+
+    def get_security_definition(self, auto_schema: AutoSchema) -> dict[str, str]:
+        return {
+            "type": "http",
+            "scheme": "bearer",
+            "bearerFormat": "JWT",
+            "description": "A recipient token.",
+        }
 
 
 class AddresseeSchema(OpenApiSerializerFieldExtension):

@@ -127,6 +127,7 @@ def _channel_spec(channel: Channel, options: dict[str, Any]) -> ChannelSpec:
         retry_unknown=options.get("on_unknown", usual) == "retry",
         group_by=options.get("group_by", ()),
         collapse_by=options.get("collapse_by", ()),
+        opaque=options.get("opaque", False),
         sender=options.get("from"),
         reply_to=options.get("reply_to"),
     )

@@ -15,6 +15,7 @@ from notifications.core.fields import (
     ClockTime,
     CodeField,
     Duration,
+    Flag,
     Identifier,
     JsonObject,
     LocaleField,
@@ -140,6 +141,7 @@ class SmsOptions(WebhookOptions):
 
 class PushOptions(SmsOptions):
     collapse_by = DataFields()
+    opaque = Flag(required=False, help_text="Send only an id, with which the device fetches the words.")
 
 
 class EmailOptions(SmsOptions):
@@ -254,3 +256,9 @@ class TypeDocument(Strict):
     default_locale = LocaleField(required=False)
     content = ByLocale(child=LocaleContent(), required=False)
     examples = BoundedList(child=Example(), required=False, max_length=20)
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if attrs.get("secret") and attrs["channels"].get("push", {}).get("opaque"):
+            problem = "A device could not fetch an opaque push's secret fields, as they are never kept."
+            raise serializers.ValidationError({"secret": [problem]})
+        return attrs

@@ -42,6 +42,7 @@ class ChannelSpec:
     retry_unknown: bool = False  # `on_unknown`, with the channel's default applied
     group_by: tuple[str, ...] = ()
     collapse_by: tuple[str, ...] = ()
+    opaque: bool = False
     sender: str | None = None  # `from`
     reply_to: str | None = None
 

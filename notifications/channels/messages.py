@@ -1,7 +1,8 @@
 """What an adapter is asked to send: one rendered message for one destination."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
+from hashlib import sha256
 from typing import Any, NamedTuple
 
 
@@ -47,6 +48,18 @@ class Push(Message):
     collapse_id: str  # At most 64 bytes; a repeat replaces the message on the device.
     badge: int | None = None
     data: dict[str, str] = field(default_factory=dict)
+    platform: str = ""  # The device's; empty in an account's test message.
+    opaque: bool = False  # It has no words, and only wakes the app, which fetches them with `data["id"]`.
+
+    def without_content(self) -> "Push":
+        """Ids only. The collapse id becomes the device's own, so that it links no two people."""
+        if self.opaque:
+            return self
+        collapse_id = sha256(f"{self.collapse_id} {self.to}".encode()).hexdigest()[:32]
+        data = {"id": self.id.partition("-")[0], "collapse_id": collapse_id}
+        return replace(
+            self, title="", body="", url=None, badge=None, collapse_id=collapse_id, data=data, opaque=True
+        )
 
 
 @dataclass(slots=True, kw_only=True)

@@ -13,6 +13,7 @@ from notifications.core.fields import did_you_mean
 _BUILT_IN = {
     "apns": "ApnsAdapter",
     "fcm": "FcmAdapter",
+    "push_relay": "PushRelayAdapter",
     "ses": "SesAdapter",
     "smtp": "SmtpAdapter",
     "twilio": "TwilioAdapter",

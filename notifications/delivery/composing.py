@@ -68,7 +68,8 @@ class Composition:
         if case.channel is Channel.SMS:
             return Sms(**common, text=content.text), {"to": destination.address, "text": shown.text}
         if case.channel is Channel.PUSH:
-            return self._push(case, content, common), stored
+            push = self._push(case, content, common)
+            return push.without_content() if _is_opaque(case, digest) else push, stored
         stored = {
             "event_id": event.id,
             "recipient": person.id,
@@ -127,6 +128,7 @@ class Composition:
             body=content.body,
             url=content.url,
             app=case.destinations[0].row.app,
+            platform=case.destinations[0].row.platform,
             collapse_id=f"{notice.key('collapse', by) % 2**64:x}" if by else own_id,
             badge=self._badges[person].unseen,
             data={"event_id": notice.event.id, "type": notice.kind.spec.key},
@@ -135,6 +137,11 @@ class Composition:
     def _signing(self, case: Case) -> dict[str, Any]:
         endpoint = case.destinations[0].row
         return {"format": endpoint.format, "secrets": endpoint.secrets(self._now)}
+
+
+def _is_opaque(case: Case, digest: Contents | None) -> bool:
+    cases = digest.members if digest else [case]
+    return any(each.notice.kind.spec.channels[Channel.PUSH].opaque for each in cases)
 
 
 def _unsubscribe_link(case: Case, digest: Contents | None) -> str | None:

@@ -30,14 +30,7 @@ def lane_of(notice: Notice, channel: Channel) -> Lane:
 
 def inbox_item(case: Case, now: datetime) -> NewItem:
     notice = case.notice
-    by = notice.kind.spec.channels[case.channel].group_by
-    return (
-        case.person.number,
-        now,
-        notice.event.number,
-        notice.key("group", by) if by else None,
-        notice.kind.id,
-    )
+    return case.person.number, now, notice.event.number, notice.group_key, notice.kind.id
 
 
 def place(cases: Sequence[Case], decisions: Sequence[Decision], now: datetime) -> None:

@@ -1,43 +1,29 @@
-"""Reading an inbox. Items are rendered now, in the person's present locale."""
+"""Finding a person's items."""
 
-import logging
-from collections.abc import Sequence
-from datetime import UTC, datetime, timedelta
-from typing import Any
+from collections.abc import Collection
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q, QuerySet, TextField
+from django.db.models.fields.json import KT
+from django.db.models.functions import Coalesce
 
-from notifications.catalog.context import Content
-from notifications.catalog.kinds import kinds_by_id
-from notifications.catalog.rendering import Composer, RenderError
-from notifications.core.ids import PublicIds
-from notifications.core.vocabulary import Channel
-from notifications.events.reading import load_events
-from notifications.events.rendering import brand_of, reader_of
+from notifications.catalog.models import TypeVersion
+from notifications.core import sql
+from notifications.inbox.ids import Position, moment_of
 from notifications.inbox.models import InboxItem
-from notifications.recipients.models import Recipient
-from notifications.tenants.models import Tenant
 
-logger = logging.getLogger(__name__)
-
-Position = tuple[int, int]  # When the item was written, in microseconds, and its event.
-
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_MICROSECOND = timedelta(microseconds=1)
-item_ids = PublicIds("inbox")
-
-
-def position_of(item: InboxItem) -> Position:
-    return (item.created_at - _EPOCH) // _MICROSECOND, item.event_id
+_FIELDS = [field.attname for field in InboxItem._meta.concrete_fields]
+_AT = f"""
+SELECT {", ".join(_FIELDS)}
+FROM unnest(%s::bigint[], %s::timestamptz[], %s::bigint[]) AS wanted (person, moment, event)
+CROSS JOIN LATERAL (
+    SELECT * FROM inbox_inboxitem WHERE recipient_id = person AND created_at = moment AND event_id = event LIMIT 1
+) AS item ORDER BY created_at, event_id
+"""
 
 
-def moment_of(position: Position) -> datetime:
-    return _EPOCH + position[0] * _MICROSECOND
-
-
-def feed(recipient: int, before: Position | None = None) -> QuerySet[InboxItem]:
+def feed(recipient: int, before: Position | None = None, *, archived: bool = False) -> QuerySet[InboxItem]:
     """Newest first."""
-    items = InboxItem.objects.filter(recipient_id=recipient, archived=False).order_by(
+    items = InboxItem.objects.filter(recipient_id=recipient, archived=archived).order_by(
         "-created_at", "-event_id"
     )
     if before:
@@ -46,34 +32,17 @@ def feed(recipient: int, before: Position | None = None) -> QuerySet[InboxItem]:
     return items
 
 
-def describe_items(tenant: Tenant, recipient: Recipient, items: Sequence[InboxItem]) -> list[dict[str, Any]]:
-    events = load_events({item.event_id for item in items})
-    kinds = kinds_by_id(item.version_id for item in items)
-    reader, brand = reader_of(tenant, recipient.external_id, recipient), brand_of(tenant)
-    described = []
-    for item in items:
-        event, kind = events[item.event_id], kinds[item.version_id]
-        try:
-            content = Composer(kind, Channel.INBOX, event.fact(), brand).render(reader)
-        except RenderError as error:
-            logger.warning(
-                "An inbox item could not be rendered: %s", error, extra={"context": {"type": kind.spec.key}}
-            )
-            content = Content(kind.spec.key.replace(".", " ").replace("_", " ").capitalize(), "", None)
-        described.append(
-            {
-                "id": item_ids.encode(*position_of(item)),
-                "event_id": event.id,
-                "type": kind.spec.key,
-                "title": content.title,
-                "body": content.body,
-                "url": content.url,
-                "actor": event.actor,
-                "data": kind.exposed(event.data),
-                "created_at": item.created_at,
-                "seen": item.seen,
-                "read": item.read,
-                "archived": item.archived,
-            }
-        )
-    return described
+def in_category(items: QuerySet[InboxItem], tenant_id: int, category: str) -> QuerySet[InboxItem]:
+    """By the category that the type had when the item was written."""
+    # As text: a JSON lookup would read a category such as "2024" as a number.
+    versions = TypeVersion.objects.filter(type__tenant_id=tenant_id).alias(
+        category=Coalesce(KT("document__category"), "type__key", output_field=TextField())
+    )
+    return items.filter(version_id__in=list(versions.filter(category=category).values_list("id", flat=True)))
+
+
+def items_at(places: Collection[tuple[int, Position]]) -> list[InboxItem]:
+    """From (recipient, position), those that exist, oldest first."""
+    rows = [(person, moment_of(position), position[1]) for person, position in places]
+    found = sql.fetch(_AT, sql.columns(rows)) if rows else ()
+    return [InboxItem.from_db(None, _FIELDS, row) for row in found]

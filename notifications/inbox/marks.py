@@ -2,16 +2,19 @@
 
 from collections.abc import Collection
 from enum import Enum
-
-from django.db import transaction
+from typing import Any
 
 from notifications.core import sql
 from notifications.core.errors import NotFound
-from notifications.inbox.feed import Position, moment_of
+from notifications.inbox.feed import items_at
+from notifications.inbox.ids import Position, item_position, moment_of
+from notifications.inbox.news import announce_change
+
+NO_SUCH_ITEM = "This inbox has no such item."
 
 
 class Mark(Enum):
-    """What it sets, and the rows that it changes. Each condition has an index, except for the rare `UNREAD`."""
+    """What it sets, then the rows that it changes, split to fit the partial indexes."""
 
     SEEN = "seen = true", "NOT seen AND NOT read AND NOT archived", "NOT seen AND archived"
     READ = "read = true, seen = true", "NOT read AND NOT archived", "NOT read AND archived"
@@ -22,33 +25,33 @@ class Mark(Enum):
 
 # Two tabs may mark the same rows through different indexes, and so in different orders.
 _TAKE_TURN = "SELECT pg_advisory_xact_lock(hashtext('tidings.marks'), hashint8(%s))"
-_NAMED = """
-AND created_at = ANY(%(moments)s::timestamptz[]) AND event_id = ANY(%(events)s::bigint[])
-"""
-_OWNED = f"SELECT count(*) FROM inbox_inboxitem WHERE recipient_id = %(person)s {_NAMED}"
-_UP_TO = "AND (created_at, event_id) <= (%(moment)s, %(event)s)"
+# A person has one item an event. The sum keeps the index from being searched for every pair of the two lists.
+_NAMED = "AND created_at = ANY(%s::timestamptz[]) AND event_id + 0 = ANY(%s::bigint[])"
+_UP_TO = "AND (created_at, event_id) <= (%s, %s)"
 
 
 def mark_items(
-    recipient: int, mark: Mark, *, only: Collection[Position] | None = None, up_to: Position | None = None
-) -> int:
-    """Marks every item, or `only` some, or `up_to` one and all that are older. Returns how many changed."""
-    named = {up_to} if up_to else set(only or ())
-    parameters = {
-        "person": recipient,
-        "moments": sql.array(map(moment_of, named)),
-        "events": sql.array(event for _, event in named),
-    } | ({"moment": moment_of(up_to), "event": up_to[1]} if up_to else {})
-    chosen = _UP_TO if up_to else "" if only is None else _NAMED
+    recipient: int, mark: Mark, *, ids: Collection[str] | None = None, up_to: str | None = None
+) -> None:
+    """Marks every item, or those with these `ids`, or `up_to` one and all that are older."""
     assignment, *conditions = mark.value
-    with transaction.atomic():
+    chosen, values = "", list[Any]()
+    with sql.batch_transaction():
         sql.execute(_TAKE_TURN, [recipient])
-        if named and sql.fetch(_OWNED, parameters) != [(len(named),)]:
-            raise NotFound("This inbox has no such item.", field="up_to" if up_to else "ids")
-        return sum(
-            sql.execute(
-                f"UPDATE inbox_inboxitem SET {assignment} WHERE recipient_id = %(person)s AND {each} {chosen}",
-                parameters,
-            )
-            for each in conditions
-        )
+        if up_to is not None:
+            [last] = _owned(recipient, [up_to], "up_to")
+            chosen, values = _UP_TO, [moment_of(last), last[1]]
+        elif ids is not None:
+            named = _owned(recipient, ids, "ids")
+            chosen, values = _NAMED, [sql.array(map(moment_of, named)), sql.array(e for _, e in named)]
+        update = f"UPDATE inbox_inboxitem SET {assignment} WHERE recipient_id = %s {chosen}"
+        if sum(sql.execute(f"{update} AND {each}", [recipient, *values]) for each in conditions):
+            announce_change(recipient)
+
+
+def _owned(recipient: int, ids: Collection[str], field: str) -> set[Position]:
+    decoded = {item_position(recipient, each) for each in ids}
+    positions = set(filter(None, decoded))
+    if len(items_at([(recipient, position) for position in positions])) < len(decoded):
+        raise NotFound(NO_SUCH_ITEM, field=field)
+    return positions

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from datetime import datetime
 
 from notifications.core import sql
+from notifications.inbox.news import announce_added, announce_removed
 
 NewItem = tuple[int, datetime, int, int | None, int]  # recipient, now, event, group key, type version
 
@@ -14,6 +15,10 @@ _COLUMNS = {
     "group_key": "int8",
     "version_id": "int4",
 }
+_REMOVE = """
+DELETE FROM inbox_inboxitem WHERE event_id = %s AND recipient_id = ANY(%s::bigint[])
+RETURNING recipient_id, created_at, event_id
+"""
 # The time bounds the search of a long inbox; the minute allows for other hosts' clocks.
 _SEEN = """
 SELECT wanted.event, wanted.recipient
@@ -25,13 +30,11 @@ WHERE (SELECT seen FROM inbox_inboxitem WHERE recipient_id = wanted.recipient AN
 
 def add_items(items: Sequence[NewItem]) -> None:
     sql.copy("inbox_inboxitem", _COLUMNS, items)
+    announce_added(items)
 
 
 def remove_items(event: int, recipients: Collection[int]) -> None:
-    sql.execute(
-        "DELETE FROM inbox_inboxitem WHERE event_id = %s AND recipient_id = ANY(%s::bigint[])",
-        [event, sql.array(recipients)],
-    )
+    announce_removed(sql.fetch(_REMOVE, [event, sql.array(recipients)]))
 
 
 def seen_among(items: Collection[tuple[int, int, datetime]]) -> set[tuple[int, int]]:

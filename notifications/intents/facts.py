@@ -27,6 +27,16 @@ class Notice:
     stopped: "Decision | None"  # What everyone gets, if the event was cancelled or capped.
     _keys: dict[Any, int] = field(default_factory=dict)
 
+    @property
+    def group_key(self) -> int | None:
+        """What inbox items fold by. Those that have none of the fields do not fold."""
+        by = self.kind.spec.channels[Channel.INBOX].group_by
+        return (
+            self.key("group", by)
+            if by and any(self.event.data.get(name) is not None for name in by)
+            else None
+        )
+
     def key(self, purpose: str, by: tuple[str, ...] = ()) -> int:
         """Equal for events of this type that agree on the fields `by`."""
         if (purpose, by) not in self._keys:

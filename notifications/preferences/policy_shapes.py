@@ -73,6 +73,22 @@ class AllowedAddress(Text):
             refuse("Expected an email address, a phone number with its country code, or @domain.")
 
 
+class Origin(Text):
+    """Stored as a browser sends it."""
+
+    _SHAPE = re.compile(
+        r"[a-z][a-z0-9+.-]*://((\*\.)?[a-z0-9_-]+(\.[a-z0-9_-]+)*|\[[0-9a-f:]+\])(:[0-9]{1,5})?"
+    )
+
+    def to_internal_value(self, data: Any) -> str:
+        text = super().to_internal_value(data).strip().lower().removesuffix("/")
+        if not self._SHAPE.fullmatch(text):
+            refuse(
+                "Expected an ASCII origin with no path, such as https://app.example.com or https://*.example.com."
+            )
+        return text.removesuffix({"https": ":443", "http": ":80"}.get(text.partition(":")[0], ""))
+
+
 class Condition(JsonObject):
     def to_internal_value(self, data: Any) -> dict[str, Any]:
         for field, wanted in super().to_internal_value(data).items():
@@ -140,3 +156,9 @@ class PolicyDocument(Strict):
     sms = SmsSettings(**RESETTABLE)
     intake_rate = _whole_number(1, 10_000_000, help_text="Events a second.")
     sandbox_allow = Deduplicated(child=AllowedAddress(), max_length=MAX_ALLOWED, **RESETTABLE)
+    allowed_origins = Deduplicated(
+        child=Origin(max_length=300),
+        max_length=MAX_ALLOWED,
+        **RESETTABLE,
+        help_text="The web pages that may use /v1/me and the stream.",
+    )

@@ -30,6 +30,7 @@ DEFAULTS: dict[str, Any] = {
     },
     "intake_rate": 50_000,
     "sandbox_allow": [],
+    "allowed_origins": [],
 }
 
 
@@ -75,6 +76,7 @@ class TenantPolicy:
     sms: SmsPolicy
     intake_rate: int
     sandbox_allow: tuple[str, ...]
+    allowed_origins: frozenset[str]
 
 
 def effective_document(stored: dict[str, Any]) -> dict[str, Any]:
@@ -113,4 +115,5 @@ def read_policy(stored: dict[str, Any]) -> TenantPolicy:
         ),
         intake_rate=document["intake_rate"],
         sandbox_allow=tuple(document["sandbox_allow"]),
+        allowed_origins=frozenset(document["allowed_origins"]),
     )

@@ -40,3 +40,13 @@ def test_archived_items_leave_the_feed_and_badge_until_brought_back(api, ids):
 def test_unclear_selection_is_refused(api, ids, body):
     api.post(f"{INBOX}/read", body, status=422)
     assert api.get("recipients/ada/badge")["unread"] == 3
+
+
+@pytest.mark.parametrize(
+    "selection", [lambda own, other: {"ids": [own, other]}, lambda _, other: {"up_to": other}]
+)
+def test_another_persons_item_is_a_404_and_nothing_changes(api, ids, selection):
+    other = api.all("recipients/bo/inbox")[0]["id"]
+    api.post(f"{INBOX}/read", selection(ids[1], other), status=404)
+    api.get(f"{INBOX}/{other}", status=404)
+    assert [api.get(f"recipients/{name}/badge")["unread"] for name in ("ada", "bo")] == [3, 3]

@@ -1,11 +1,11 @@
 from typing import Any
 
-from django.urls import path
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from notifications.api.base import PageQuery, PersonView, page_of, paged_by_id, route
+from notifications.api.me import person_routes
 from notifications.core.fields import parse
 from notifications.preferences.categories import check_filter
 from notifications.recipients import models
@@ -65,7 +65,4 @@ class DeviceView(PersonView):
         return Response(status=204)
 
 
-urlpatterns = [
-    path("recipients/<str:recipient_id>/devices", DevicesView.as_view()),
-    path("recipients/<str:recipient_id>/devices/<str:device_id>", DeviceView.as_view()),
-]
+urlpatterns = person_routes("devices", {"devices": DevicesView, "devices/<str:device_id>": DeviceView})

@@ -1,16 +1,23 @@
 from typing import Any
 
-from django.urls import path
+from drf_spectacular.utils import PolymorphicProxySerializer
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from notifications.api.base import MAX_BATCH, PageQuery, PersonView, page_of, paged, route
-from notifications.core.errors import NotFound
-from notifications.core.fields import BoundedList, Flag, Strict, Text, parse, refuse
+from notifications.api.base import MAX_BATCH, PAGE_SIZE, PageQuery, PersonView, cursors, page_of, paged, route
+from notifications.api.base import Cursor as PageCursor
+from notifications.api.me import person_routes
+from notifications.api.pushed import describe_pushed
+from notifications.core import sql
+from notifications.core.errors import NotFound, Refusal
+from notifications.core.fields import BoundedList, Flag, Identifier, Strict, Text, parse, refuse
 from notifications.inbox.badge import COUNT_CAP, badges
-from notifications.inbox.feed import describe_items, feed, item_ids, position_of
-from notifications.inbox.marks import Mark, mark_items
+from notifications.inbox.describing import MAX_ACTORS, describe_groups, describe_items
+from notifications.inbox.feed import feed, in_category, items_at
+from notifications.inbox.groups import WINDOW, fold
+from notifications.inbox.ids import item_position, position_of
+from notifications.inbox.marks import NO_SUCH_ITEM, Mark, mark_items
 from notifications.tenants.models import Scope
 
 
@@ -18,6 +25,7 @@ class InboxItem(serializers.Serializer):
     id = serializers.CharField()
     event_id = serializers.CharField()
     type = serializers.CharField()
+    category = serializers.CharField()
     title = serializers.CharField()
     body = serializers.CharField(allow_blank=True)
     url = serializers.CharField(allow_null=True)
@@ -29,38 +37,36 @@ class InboxItem(serializers.Serializer):
     archived = serializers.BooleanField()
 
 
+class InboxGroup(InboxItem):
+    count = serializers.IntegerField(help_text=f"At most {WINDOW}.")
+    actors = serializers.ListField(child=serializers.DictField(), help_text=f"The latest {MAX_ACTORS}.")
+    ids = serializers.ListField(child=serializers.CharField(), help_text="Of all its items, newest first.")
+
+
 class Badge(serializers.Serializer):
     unseen = serializers.IntegerField()
     unread = serializers.IntegerField(help_text=f"Counting stops at {COUNT_CAP:,}.")
 
 
-class InboxView(PersonView):
-    @route(Scope.READ, "listInbox", query=PageQuery, responses=page_of(InboxItem))
-    def get(self, request: Request, recipient_id: str) -> Response:
-        """Newest first."""
-        items = feed(self.recipient.id, self.query.get("cursor"))
-        return paged(
-            self.query, items, position_of, lambda page: describe_items(self.tenant, self.recipient, page)
-        )
+class FeedCursor(PageCursor):
+    """One position or, in the middle of a grouped window, three."""
 
-
-class BadgeView(PersonView):
-    @route(Scope.READ, "getBadge", responses=Badge)
-    def get(self, request: Request, recipient_id: str) -> Response:
-        return Response(badges([self.recipient.id])[self.recipient.id]._asdict())
-
-
-class ItemId(Text):
     def to_internal_value(self, data: Any) -> Any:
-        position = item_ids.decode(super().to_internal_value(data))
-        if position is None:
-            raise NotFound("This inbox has no such item.")
-        return position
+        parts, read = data.split("."), super().to_internal_value
+        return [read(part) for part in (parts if len(parts) == 3 else [data])]
+
+
+class FeedQuery(PageQuery):
+    cursor = FeedCursor(required=False, help_text="The `next` of the page before.")
+    unread = serializers.BooleanField(required=False, help_text="Only unread items or, if false, only read.")
+    archived = serializers.BooleanField(required=False, help_text="The archive, which is otherwise left out.")
+    category = Identifier(required=False)
+    grouped = serializers.BooleanField(required=False, help_text="Fold items by their type's `group_by`.")
 
 
 class Selection(Strict):
-    ids = BoundedList(child=ItemId(), max_length=MAX_BATCH, required=False)
-    up_to = ItemId(required=False)
+    ids = BoundedList(child=Text(), max_length=MAX_BATCH, required=False)
+    up_to = Text(required=False, help_text="This item and all older ones.")
     all = Flag(required=False)
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
@@ -69,21 +75,73 @@ class Selection(Strict):
         return attrs
 
 
-class MarkView(PersonView):
-    mark = Mark.SEEN
+_SELECTION = Selection()
+_FEED = PolymorphicProxySerializer("Feed", [page_of(InboxItem), page_of(InboxGroup)], None)
 
-    @route(Scope.SEND, "markInbox", body=Selection, responses=Badge)
-    def post(self, request: Request, recipient_id: str) -> Response:
-        chosen = parse(Selection(), request.data)
-        mark_items(self.recipient.id, self.mark, only=chosen.get("ids"), up_to=chosen.get("up_to"))
+
+class InboxView(PersonView):
+    @route(Scope.READ, "listInbox", query=FeedQuery, responses=_FEED)
+    def get(self, request: Request, **path: str) -> Response:
+        """Newest first."""
+        query, tenant, person = self.query, self.tenant, self.recipient
+        before, *resume = query.get("cursor", [None])
+        if resume and not query.get("grouped"):
+            raise Refusal("This cursor is from a grouped page.", field="cursor", code="bad_cursor")
+        items = feed(person.id, before, archived=query.get("archived", False))
+        if "unread" in query:
+            items = items.filter(read=not query["unread"])
+        if "category" in query:
+            items = in_category(items, tenant.id, query["category"])
+        with sql.batch_transaction():
+            if not query.get("grouped"):
+                return paged(query, items, position_of, lambda page: describe_items(tenant, person, page))
+            groups, following = fold(items, query.get("limit", PAGE_SIZE), resume)
+            cursor = ".".join(cursors.encode(*position) for position in following)
+            return Response({"items": describe_groups(tenant, person, groups), "next": cursor or None})
+
+
+class ItemView(PersonView):
+    @route(Scope.READ, "getInboxItem", responses=InboxItem)
+    def get(self, request: Request, item_id: str, **path: str) -> Response:
+        """By its own id, or by the `id` in an opaque push."""
+        position = item_position(self.recipient.id, item_id)
+        items = items_at([(self.recipient.id, position)] if position else [])
+        for described in describe_items(self.tenant, self.recipient, items):
+            return Response(described)
+        if pushed := describe_pushed(self.tenant, self.recipient, item_id):
+            return Response(pushed)
+        raise NotFound(NO_SUCH_ITEM)
+
+
+class _Counting(PersonView):
+    def badge(self) -> Response:
         return Response(badges([self.recipient.id])[self.recipient.id]._asdict())
 
 
-urlpatterns = [
-    *(
-        path(f"recipients/<str:recipient_id>/inbox/{mark.name.lower()}", MarkView.as_view(mark=mark))
-        for mark in Mark
-    ),
-    path("recipients/<str:recipient_id>/inbox", InboxView.as_view()),
-    path("recipients/<str:recipient_id>/badge", BadgeView.as_view()),
-]
+class BadgeView(_Counting):
+    @route(Scope.READ, "getBadge", responses=Badge)
+    def get(self, request: Request, **path: str) -> Response:
+        return self.badge()
+
+
+def _mark_view(mark: Mark) -> type[PersonView]:
+    class MarkView(_Counting):
+        @route(Scope.SEND, f"mark{mark.name.title()}", body=Selection, responses=Badge)
+        def post(self, request: Request, **path: str) -> Response:
+            """Answers with the badge. If an id is not in this inbox, it is a 404 and nothing changes."""
+            chosen = parse(_SELECTION, request.data)
+            mark_items(self.recipient.id, mark, ids=chosen.get("ids"), up_to=chosen.get("up_to"))
+            return self.badge()
+
+    return MarkView
+
+
+urlpatterns = person_routes(
+    "inbox",
+    {
+        "badge": BadgeView,
+        "inbox": InboxView,
+        **{f"inbox/{mark.name.lower()}": _mark_view(mark) for mark in Mark},
+        "inbox/<str:item_id>": ItemView,
+    },
+)

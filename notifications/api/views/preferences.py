@@ -1,16 +1,21 @@
 from typing import Any
 
-from django.urls import path
+from django.utils import translation
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from notifications.api.base import PersonView, route
+from notifications.api.me import person_routes
+from notifications.catalog.locales import language, spoken
 from notifications.core.fields import parse
 from notifications.preferences.categories import known_categories
 from notifications.preferences.choices import Stored, change_preferences, stored_preferences
 from notifications.preferences.documents import effective
+from notifications.preferences.links import Link
+from notifications.preferences.offers import Offer
 from notifications.preferences.shapes import PreferencesDocument
+from notifications.preferences.visits import Visit
 from notifications.tenants.models import Scope, Tenant
 
 
@@ -44,4 +49,40 @@ class PreferencesView(PersonView):
         return Response(present(self.tenant, stored))
 
 
-urlpatterns = [path("recipients/<str:recipient_id>/preferences", PreferencesView.as_view())]
+class Switch(serializers.Serializer):
+    path = serializers.ListField(child=serializers.CharField(), help_text="Its place in the document.")
+    label = serializers.CharField()  # type: ignore[assignment]
+    hint = serializers.CharField(allow_blank=True)
+    on = serializers.BooleanField()
+    on_value = serializers.JSONField(allow_null=True, help_text="What to patch in for on. Off is `false`.")
+    locked = serializers.BooleanField(help_text="It cannot be turned on from here.")
+
+
+class CategorySwitch(Switch):
+    channels = Switch(many=True)
+
+
+class PreferenceOptions(serializers.Serializer):
+    master = Switch()
+    categories = CategorySwitch(many=True)
+    channels = Switch(many=True)
+    quiet_hours = Switch()
+
+
+class OptionsAndValues(PreferenceOptions):
+    effective = PreferencesDocument()
+
+
+class OptionsView(PersonView):
+    @route(Scope.READ, "getPreferenceOptions", responses=OptionsAndValues)
+    def get(self, request: Request, **path: str) -> Response:
+        """The switches that the hosted page offers this person, labelled in their language."""
+        person = self.recipient
+        with translation.override(language(spoken(person.locale, self.tenant.policy.locale))):
+            offer = Offer(Visit("", Link(person.id, None), person))
+            return Response(PreferenceOptions(offer).data | {"effective": offer.effective})
+
+
+urlpatterns = person_routes(
+    "preferences", {"preferences": PreferencesView, "preferences/options": OptionsView}
+)

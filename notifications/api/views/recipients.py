@@ -1,6 +1,7 @@
 from typing import Any
 
 from django.urls import path
+from drf_spectacular.types import OpenApiTypes
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -14,6 +15,7 @@ from notifications.api.base import (
     route,
 )
 from notifications.core.fields import Text, parse
+from notifications.operations.privacy import erase_by_id, export_person
 from notifications.recipients.models import Recipient
 from notifications.recipients.people import FIELDS, find_by_address, save_recipients
 from notifications.recipients.shapes import RecipientFields, RecipientRow
@@ -65,8 +67,22 @@ class RecipientView(PersonView):
         save_recipients(self.tenant.id, [{"id": recipient_id, **parse(_FIELDS, request.data)}])
         return Response(present(self.recipient))
 
+    @route(Scope.ADMIN, "eraseRecipient", responses={204: None})
+    def delete(self, request: Request, recipient_id: str) -> Response:
+        """Erases the person. No event brings them back: only a PATCH, batch or import does."""
+        erase_by_id(self.tenant.id, recipient_id, self.caller.actor)
+        return Response(status=204)
+
+
+class ExportView(PersonView):
+    @route(Scope.ADMIN, "exportRecipient", responses=OpenApiTypes.OBJECT)
+    def get(self, request: Request, recipient_id: str) -> Response:
+        """All that is held on the person, with the messages sent to them. The export is audited."""
+        return Response(export_person(self.recipient, self.caller.actor))
+
 
 urlpatterns = [
     path("recipients", RecipientsView.as_view()),
     path("recipients/<str:recipient_id>", RecipientView.as_view()),
+    path("recipients/<str:recipient_id>/export", ExportView.as_view()),
 ]

@@ -1,12 +1,12 @@
 from typing import Any
 
-from django.urls import path
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from notifications.api.base import PageQuery, PersonView, page_of, paged_by_id, route
 from notifications.api.endpoints import EndpointHealth, Secret, present_endpoint, with_secret
+from notifications.api.me import person_routes
 from notifications.channels import endpoints
 from notifications.core.fields import Flag, Strict, Text, parse
 from notifications.preferences.categories import check_filter
@@ -82,10 +82,11 @@ class WebhookSecretView(_OneWebhook):
         return Response(present(endpoint) | with_secret(endpoint))
 
 
-urlpatterns = [
-    path("recipients/<str:recipient_id>/webhooks", WebhooksView.as_view()),
-    path("recipients/<str:recipient_id>/webhooks/<str:webhook_id>", WebhookView.as_view()),
-    path(
-        "recipients/<str:recipient_id>/webhooks/<str:webhook_id>/rotate-secret", WebhookSecretView.as_view()
-    ),
-]
+urlpatterns = person_routes(
+    "webhooks",
+    {
+        "webhooks": WebhooksView,
+        "webhooks/<str:webhook_id>": WebhookView,
+        "webhooks/<str:webhook_id>/rotate-secret": WebhookSecretView,
+    },
+)

@@ -76,6 +76,7 @@ class FcmAdapter(HttpAdapter[Push]):
         tag, lifetime = push.collapse_id(message), push.seconds_to_live(message)
         count = {} if message.badge is None else {"notification_count": message.badge}
         data = push.custom_data(message)
+        # With any `notification`, Android would show it and not wake the app.
         return self._sdk.parse_payload(
             fcm_token=message.to,
             notification_title=message.title,
@@ -85,13 +86,16 @@ class FcmAdapter(HttpAdapter[Push]):
             android_config={
                 "priority": "HIGH" if message.urgent else "NORMAL",
                 "ttl": f"{lifetime}s",
-                "notification": {"tag": tag, **count},
+                **({} if message.opaque else {"notification": {"tag": tag, **count}}),
             },
             apns_config={
                 "headers": push.apple_headers(message),
                 "payload": {"aps": push.apple_options(message)},
             },
-            webpush_config={"headers": {"TTL": str(lifetime)}, "notification": {"tag": tag}},
+            webpush_config={
+                "headers": {"TTL": str(lifetime)},
+                **({} if message.opaque else {"notification": {"tag": tag}}),
+            },
         )
 
     def _fetch_token(self, deadline: float) -> push.Token:

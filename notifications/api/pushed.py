@@ -1,0 +1,37 @@
+"""What a device fetches with the id in an opaque push."""
+
+from datetime import timedelta
+from typing import Any
+
+from notifications.audit.models import StoredBody
+from notifications.core.crypto import unseal
+from notifications.core.vocabulary import Channel
+from notifications.events.models import Event, Status
+from notifications.inbox.describing import describe_items
+from notifications.inbox.models import InboxItem
+from notifications.intents.ids import intent_key
+from notifications.intents.models import Intent
+from notifications.recipients.models import Recipient
+from notifications.tenants.models import Tenant
+
+_CLOCK_SKEW = timedelta(minutes=1)
+
+
+def describe_pushed(tenant: Tenant, person: Recipient, push_id: str) -> dict[str, Any] | None:
+    """The event's inbox item, in the push's own words. A digest, or a type without an inbox, has only those."""
+    key = intent_key(push_id)
+    push = Intent.objects.filter(pk=key).first() if key and key[1:] == (person.id, Channel.PUSH) else None
+    event = push and Event.objects.only("received_at", "status").filter(id=push.event_id).first()
+    if not (push and event):
+        return None
+    own = {"event_id": event.id, "recipient_id": person.id}
+    item = InboxItem.objects.filter(**own, created_at__gte=event.received_at - _CLOCK_SKEW).first()
+    sent = StoredBody.objects.filter(**own, channel=Channel.PUSH).first()
+    if item is None and (sent is None or event.status == Status.CANCELLED):
+        return None
+    flags = {"seen": False, "read": False, "archived": False}
+    stand_in = InboxItem(**own, **flags, created_at=push.updated_at, version_id=push.version_id)
+    for described in describe_items(tenant, person, [item or stand_in]):
+        words = unseal(sent.sealed) if sent else {}
+        return described | words | ({} if item else {"id": push_id})
+    return None

@@ -1,0 +1,113 @@
+"""Recipient tokens: HS256 JWTs under the tenant's signing secret, which its own backend may also sign."""
+
+import secrets
+import time
+from collections.abc import Collection
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+import jwt
+from django.db import transaction
+from django.db.models import F
+
+from notifications.audit.actions import Actor, record_action
+from notifications.core import sql
+from notifications.core.crypto import seal, unseal
+from notifications.core.errors import Refusal
+from notifications.core.fields import readable_id
+from notifications.recipients.models import Recipient
+from notifications.recipients.people import save_recipients
+from notifications.tenants.keys import MARKER
+from notifications.tenants.lookup import tenant_at
+from notifications.tenants.models import Tenant
+
+USUAL_SCOPES = ("inbox", "preferences", "devices")
+SCOPES = (*USUAL_SCOPES, "webhooks")
+MAX_SECONDS = 24 * 3600
+
+_CLOCK_SKEW_SECONDS = 60  # Allowed for in a backend that signs for the full 24 hours.
+_MAX_LENGTH = 4096
+_TENANT = "SELECT id, policy_revision, sandbox FROM tenants_tenant WHERE slug = %s"
+# We check `sub` and `exp` ourselves, and a backend whose clock is ahead must not fail on `iat`.
+_CHECKS: Any = {"require": ["exp", "sub"], "verify_sub": False, "verify_iat": False}
+_NOT_OURS = "This token was not signed with HS256 and the secret of the tenant that its `iss` names."
+
+
+class BadToken(Refusal):
+    status = 401
+    code = "bad_token"
+
+
+class Pass(NamedTuple):
+    """What a sound token grants."""
+
+    tenant: Tenant
+    recipient: Recipient
+    scopes: list[str]
+    expires_at: float
+
+
+def issue_token(tenant: Tenant, external_id: str, scopes: Collection[str], seconds: int) -> dict[str, Any]:
+    expiry = int(time.time()) + seconds
+    claims = {"iss": tenant.slug, "sub": external_id, "exp": expiry, "scope": " ".join(scopes)}
+    token = jwt.encode(claims, unseal(tenant.signing_secret), "HS256")
+    return {"token": token, "expires_at": datetime.fromtimestamp(expiry, UTC)}
+
+
+def read_token(token: str) -> Pass:
+    tenant, claims = _verified(token)
+    subject, scope = readable_id({"id": claims["sub"]}), claims.get("scope", " ".join(USUAL_SCOPES))
+    if subject is None or not isinstance(scope, str):
+        raise BadToken("`sub` must be a recipient's id, and `scope` words with spaces between them.")
+    if type(claims["exp"]) not in (int, float):
+        raise BadToken("`exp` must be a number.")
+    if claims["exp"] > time.time() + MAX_SECONDS + _CLOCK_SKEW_SECONDS:
+        raise BadToken("`exp` must be within 24 hours, and in seconds.")
+    recipient = token_holder(tenant, subject)
+    if recipient is None:
+        raise BadToken("This token's recipient has been erased.")
+    return Pass(tenant, recipient, scope.split(), claims["exp"])
+
+
+def token_holder(tenant: Tenant, external_id: str) -> Recipient | None:
+    """Created if unknown, as a new user opens the bell before their first notification. None if erased."""
+    people = Recipient.objects.filter(tenant_id=tenant.id, external_id=external_id, erased=False)
+    if known := people[:1]:
+        return known[0]
+    save_recipients(tenant.id, [{"id": external_id}], revive=False)
+    return people.first()
+
+
+def reveal_secret(tenant: Tenant, actor: Actor) -> str:
+    record_action(tenant.id, "signing_secret.read", actor)
+    return unseal(tenant.signing_secret)
+
+
+@transaction.atomic
+def rotate_secret(tenant: Tenant, actor: Actor) -> str:
+    """Ends every token at once. Processes keep tenants by their revision, so that is raised."""
+    secret = secrets.token_urlsafe(48)
+    Tenant.objects.filter(id=tenant.id).update(
+        signing_secret=seal(secret), policy_revision=F("policy_revision") + 1
+    )
+    record_action(tenant.id, "signing_secret.rotated", actor)
+    return secret
+
+
+def _verified(token: str) -> tuple[Tenant, dict[str, Any]]:
+    if token.startswith(MARKER):
+        raise BadToken("/v1/me takes a recipient token. With an API key, use /v1/recipients/{id}.")
+    if len(token) > _MAX_LENGTH or not token.isascii():
+        raise BadToken(f"A recipient token is a JWT of at most {_MAX_LENGTH:,} characters.")
+    try:
+        slug = readable_id({"id": jwt.decode(token, options={"verify_signature": False}).get("iss")})
+        for row in sql.fetch(_TENANT, [slug]):
+            tenant = tenant_at(*row)
+            return tenant, jwt.decode(token, unseal(tenant.signing_secret), ["HS256"], _CHECKS)
+    except jwt.ExpiredSignatureError:
+        raise BadToken("This token has expired.", code="token_expired") from None
+    except (jwt.InvalidSignatureError, jwt.InvalidAlgorithmError):
+        raise BadToken(_NOT_OURS) from None
+    except (jwt.PyJWTError, TypeError, OverflowError, RecursionError) as error:
+        raise BadToken(f"This is not a recipient token: {error}.") from None
+    raise BadToken(_NOT_OURS)

@@ -1,0 +1,107 @@
+"""Items as they leave the server. They are rendered now, in the person's present locale."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from notifications.catalog.context import Content
+from notifications.catalog.kinds import kinds_by_id
+from notifications.catalog.rendering import Composer, RenderError, render_grouped
+from notifications.core.vocabulary import Channel
+from notifications.events.reading import load_events
+from notifications.events.rendering import brand_of, reader_of
+from notifications.inbox.groups import Group
+from notifications.inbox.ids import item_id, position_of
+from notifications.inbox.models import InboxItem
+from notifications.recipients.models import Recipient
+from notifications.tenants.models import Tenant
+
+logger = logging.getLogger(__name__)
+
+EVENTS_A_PAGE = 100  # Shared among a page's groups, which name their actors from them.
+MAX_ACTORS = 10
+
+_LEAST_EVENTS_A_GROUP = 2
+
+
+class Describer:
+    """For some items, of any people: what they share is read and compiled once."""
+
+    def __init__(self, items: Sequence[Any]) -> None:
+        self._events = load_events({item.event_id for item in items})
+        self._kinds = kinds_by_id(item.version_id for item in items)
+        self._composers: dict[tuple[int, int], Composer] = {}
+
+    def holds(self, item: Any) -> bool:
+        """False if its event was dropped since the item was read."""
+        return item.event_id in self._events
+
+    def item(
+        self, tenant: Tenant, person: Recipient, item: Any, folded: Group | None = None
+    ) -> dict[str, Any]:
+        event, kind = self._events[item.event_id], self._kinds[item.version_id]
+        try:
+            content = self._render(tenant, person, item, folded or [item])
+        except RenderError as error:
+            logger.warning(
+                "An inbox item could not be rendered: %s", error, extra={"context": {"type": kind.spec.key}}
+            )
+            content = Content(kind.spec.key.replace(".", " ").replace("_", " ").capitalize(), "", None)
+        return {
+            "id": item_id(person.id, position_of(item)),
+            "event_id": event.id,
+            "type": kind.spec.key,
+            "category": kind.spec.category,
+            "title": content.title,
+            "body": content.body,
+            "url": content.url,
+            "actor": event.actor,
+            "data": kind.exposed(event.data),
+            "created_at": item.created_at,
+            "seen": item.seen,
+            "read": item.read,
+            "archived": item.archived,
+        }
+
+    def group(self, tenant: Tenant, person: Recipient, group: Group) -> dict[str, Any]:
+        actors: dict[str, Any] = {}
+        for item in filter(self.holds, group):
+            if actor := self._events[item.event_id].actor:
+                actors.setdefault(str(actor.get("id", actor.get("name"))), actor)
+        return self.item(tenant, person, group[0], group) | {
+            "seen": all(item.seen for item in group),
+            "read": all(item.read for item in group),
+            "count": len(group),
+            "actors": list(actors.values())[:MAX_ACTORS],
+            "ids": [item_id(person.id, position_of(item)) for item in group],
+        }
+
+    def _render(self, tenant: Tenant, person: Recipient, item: Any, group: Group) -> Content:
+        kind, reader = self._kinds[item.version_id], reader_of(tenant, person.external_id, person)
+        if len(group) > 1:
+            facts = [self._events[each.event_id].fact() for each in filter(self.holds, group)]
+            return render_grouped(kind, facts, len(group), reader, brand_of(tenant))
+        key = item.event_id, kind.id
+        if key not in self._composers:
+            fact = self._events[item.event_id].fact()
+            self._composers[key] = Composer(kind, Channel.INBOX, fact, brand_of(tenant))
+        return self._composers[key].render(reader)
+
+
+def describe_items(tenant: Tenant, recipient: Recipient, items: Sequence[InboxItem]) -> list[dict[str, Any]]:
+    describer = Describer(items)
+    return [describer.item(tenant, recipient, item) for item in items if describer.holds(item)]
+
+
+def describe_groups(tenant: Tenant, recipient: Recipient, groups: Sequence[Group]) -> list[dict[str, Any]]:
+    describer = Describer(list(_sample(groups)))
+    return [describer.group(tenant, recipient, group) for group in groups if describer.holds(group[0])]
+
+
+def _sample(groups: Sequence[Group]) -> Iterable[Any]:
+    """The newest of each group. What the small groups leave of their share goes to the large."""
+    left = EVENTS_A_PAGE
+    for done, group in enumerate(sorted(groups, key=len)):
+        taken = group[: max(_LEAST_EVENTS_A_GROUP, left // (len(groups) - done))]
+        left -= len(taken)
+        yield from taken
