@@ -28,9 +28,7 @@ def main() -> None:
     options = parser.parse_args()
     if unknown := set(options.workloads) - WORKLOADS.keys():
         parser.error(f"no such workload: {', '.join(sorted(unknown))}")
-    print(
-        f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}, scale {options.scale:g}"
-    )
+    print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
     for name in options.workloads or WORKLOADS:
         print(f"\n{name}", flush=True)
         for figure in WORKLOADS[name](options.scale):

@@ -27,3 +27,18 @@ def refuse_unsafe_environment(environment: Mapping[str, str]) -> None:
             + "".join(f"  - {fault}\n" for fault in faults)
             + "To use a running `tidings dev`, first source the env file in its data folder."
         )
+
+
+def refuse_unsound_retention(intents: int, bodies: int, inbox: int, trail: int) -> None:
+    if min(intents, bodies, inbox) < 1:
+        raise ImproperlyConfigured("Every TIDINGS_…RETENTION_DAYS must be 1 or more.")
+    if bodies > intents:
+        raise ImproperlyConfigured(
+            f"TIDINGS_BODY_RETENTION_DAYS can be at most TIDINGS_RETENTION_DAYS ({intents}): "
+            "a body is found through its intent."
+        )
+    if trail < max(intents, inbox):
+        raise ImproperlyConfigured(
+            f"TIDINGS_TRAIL_RETENTION_DAYS must be at least {max(intents, inbox)}: "
+            "events' counts and intents' histories are read from the trail."
+        )

@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 import environ
 
-from config.production import refuse_unsafe_environment
+from config.production import refuse_unsafe_environment, refuse_unsound_retention
 from config.sentry import start_sentry
 
 env = environ.Env()
@@ -22,6 +22,18 @@ SECRET_KEY = env.str("SECRET_KEY", "insecure-development-key")
 TIDINGS_ENCRYPTION_KEYS = env.list("TIDINGS_ENCRYPTION_KEYS", default=["insecure-development-key"])
 TIDINGS_URL = env.str("TIDINGS_URL", "http://127.0.0.1:8000").rstrip("/")
 TIDINGS_RETENTION_DAYS = env.int("TIDINGS_RETENTION_DAYS", 90)
+TIDINGS_BODY_RETENTION_DAYS = env.int("TIDINGS_BODY_RETENTION_DAYS", min(30, TIDINGS_RETENTION_DAYS))
+TIDINGS_INBOX_RETENTION_DAYS = env.int("TIDINGS_INBOX_RETENTION_DAYS", TIDINGS_RETENTION_DAYS)
+TIDINGS_TRAIL_RETENTION_DAYS = env.int(
+    "TIDINGS_TRAIL_RETENTION_DAYS", max(400, TIDINGS_RETENTION_DAYS, TIDINGS_INBOX_RETENTION_DAYS)
+)
+refuse_unsound_retention(
+    TIDINGS_RETENTION_DAYS,
+    TIDINGS_BODY_RETENTION_DAYS,
+    TIDINGS_INBOX_RETENTION_DAYS,
+    TIDINGS_TRAIL_RETENTION_DAYS,
+)
+TIDINGS_METRICS_TOKEN = env.str("TIDINGS_METRICS_TOKEN", "")
 TIDINGS_ENGAGEMENT_DAYS = env.int("TIDINGS_ENGAGEMENT_DAYS", 1)
 TIDINGS_WEBHOOK_ALLOW = env.list("TIDINGS_WEBHOOK_ALLOW", default=[])
 TIDINGS_ADAPTERS = env.list("TIDINGS_ADAPTERS", default=[])
@@ -110,7 +122,7 @@ DATA_UPLOAD_MAX_MEMORY_SIZE = 16 * 1024 * 1024
 if TIDINGS_URL.startswith("https://"):
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
     SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
-    SECURE_REDIRECT_EXEMPT = [r"^healthz$", r"^readyz$"]
+    SECURE_REDIRECT_EXEMPT = [r"^healthz$", r"^readyz$", r"^metrics$"]
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
 
@@ -153,7 +165,14 @@ CELERY_BEAT_SCHEDULE = {
         "schedule": seconds,
         "options": {"queue": queue, "expire_seconds": 5 * seconds},
     }
-    for name, seconds, queue in [("sweep", 1, "clock"), ("reconcile", 5, "upkeep"), ("tidy", 60, "upkeep")]
+    for name, seconds, queue in [
+        ("sweep", 1, "clock"),
+        ("reconcile", 5, "upkeep"),
+        ("count", 5, "upkeep"),
+        ("tidy", 60, "upkeep"),
+        ("erase", 30, "upkeep"),
+        ("retain", 600, "upkeep"),
+    ]
 }
 
 LOGGING = {

@@ -3,6 +3,9 @@ from django.db import models
 
 from notifications.core.models import reference
 
+# Proof of consent, and of erasure, is wanted for as long as the choice holds. Retention passes these over.
+LASTING_ACTIONS = ("preferences.changed", "suppression.added", "suppression.lifted", "recipient.erased")
+
 
 class TrailEntry(models.Model):
     """Intents that made the same transition in one transaction. Append-only; numbers and codes only."""
@@ -55,6 +58,14 @@ class ActionEntry(models.Model):
                 name="actions_by_person",
             ),
             models.Index(fields=["event"], condition=models.Q(event__isnull=False), name="actions_by_event"),
+            models.Index(
+                models.F("detail__address_hash"),
+                condition=models.Q(action__in=("suppression.added", "suppression.lifted")),
+                name="actions_by_address",
+            ),
+            models.Index(
+                fields=["at"], condition=~models.Q(action__in=LASTING_ACTIONS), name="actions_to_expire"
+            ),
         ]
 
 
@@ -68,3 +79,13 @@ class StoredBody(models.Model):
     channel = models.SmallIntegerField()
     attempt = models.SmallIntegerField()
     sealed = models.BinaryField()
+
+
+class Increment(models.Model):
+    """An addition to a count, until beat folds it into the totals."""
+
+    at = models.DateTimeField()
+    value = models.BigIntegerField()
+    tenant = reference("tenants.Tenant")
+    measure = models.SmallIntegerField()
+    labels = ArrayField(models.TextField())

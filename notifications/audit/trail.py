@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from notifications.audit.counts import Measure
 from notifications.core import sql
 
 # An entry never spans blocks of event numbers, so a look-up reads one block, and entries fit partitions.
@@ -19,7 +20,8 @@ class Step(NamedTuple):
     reason: int
 
 
-_APPEND = """
+_APPEND = f"""
+WITH appended AS (
 INSERT INTO audit_trailentry (sequence, at, first_event, last_event, first_recipient, last_recipient, size,
                               channel, state, reason, tenant_id, previous, events, recipients)
 SELECT nextval('trail_sequence'), %s, e0, e1, r0, r1, size, channel, state, reason, tenant, previous,
@@ -27,6 +29,11 @@ SELECT nextval('trail_sequence'), %s, e0, e1, r0, r1, size, channel, state, reas
 FROM unnest(%s::bigint[], %s::bigint[], %s::bigint[], %s::bigint[], %s::int[], %s::smallint[],
             %s::smallint[], %s::smallint[], %s::int[], %s::smallint[], %s::text[], %s::text[])
   AS entry (e0, e1, r0, r1, size, channel, state, reason, tenant, previous, events, recipients)
+RETURNING at, tenant_id, channel, previous, state, reason, size
+)
+INSERT INTO audit_increment (at, tenant_id, measure, labels, value)
+SELECT at, tenant_id, {Measure.TRANSITIONS:d}, ARRAY[channel, previous, state, reason]::text[], sum(size)
+FROM appended GROUP BY at, tenant_id, channel, previous, state, reason
 """
 
 _COVERS_EVENT = f"""
@@ -70,6 +77,11 @@ def append(transitions: Iterable[Sequence[Any]], at: datetime) -> None:
         entries.append((first, last, min(recipients), max(recipients), len(rows), *codes, *pairs))
     if entries:
         sql.execute(_APPEND, [at, *sql.columns(entries)])
+
+
+def block_start(event: int) -> int:
+    """No entry that covers the event starts before this number."""
+    return event >> _BLOCK_BITS << _BLOCK_BITS
 
 
 def histories(keys: Sequence[IntentKey]) -> dict[IntentKey, list[Step]]:

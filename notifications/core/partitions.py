@@ -6,8 +6,10 @@ sequence, and can be made by age or by size.
 
 from collections.abc import Iterable
 from datetime import datetime, timedelta
+from enum import Enum, auto
 from functools import partial
 
+from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
@@ -26,8 +28,22 @@ _TABLES = (
 )
 _SIZE = "SELECT sum(pg_total_relation_size(to_regclass(name))) FROM unnest(%s::text[]) AS name"
 _LOCK = "SELECT pg_advisory_xact_lock(hashtext('tidings.partitions'))"
+_STANDING = """
+SELECT to_regclass(%(partition)s) IS NOT NULL,
+       (SELECT inhdetachpending FROM pg_inherits WHERE inhrelid = to_regclass(%(partition)s))
+"""
+_PENDING = (
+    "SELECT inhrelid::regclass::text FROM pg_inherits WHERE inhparent = %s::regclass AND inhdetachpending"
+)
 
 _existing: set[int] = set()
+
+
+class Standing(Enum):
+    ATTACHED = auto()
+    DETACHING = auto()
+    DETACHED = auto()
+    GONE = auto()
 
 
 def take_numbers(count: int) -> list[int]:
@@ -49,6 +65,11 @@ def ensure(event_numbers: Iterable[int]) -> None:
 
 def cut_if_due(now: datetime) -> bool:
     """Starts the next partition if the current one is old or large enough."""
+    # Data goes a partition at a time, so none may span more than the shortest retention.
+    shortest = timedelta(
+        days=min(settings.TIDINGS_BODY_RETENTION_DAYS, settings.TIDINGS_INBOX_RETENTION_DAYS)
+    )
+    limits = (*_CUT_AT, (shortest, 0))
     with transaction.atomic():
         sql.execute(_LOCK)
         [(number,)] = sql.fetch("SELECT last_value FROM event_number")
@@ -56,7 +77,7 @@ def cut_if_due(now: datetime) -> bool:
         if current is None or number % WIDTH == 0:
             return False
         [(size,)] = sql.fetch(_SIZE, [[name(table, current.index) for table in tables()]])
-        if not any(now - current.opened_at >= age and size >= least for age, least in _CUT_AT):
+        if not any(now - current.opened_at >= age and size >= least for age, least in limits):
             return False
         _open(current.index + 1, now)
     # Only once the partition is committed, as the jump is seen at once; and never backwards.
@@ -83,8 +104,40 @@ def attach(table: str, index: int) -> None:
     sql.execute(
         f"CREATE TABLE {partition} (LIKE {table} INCLUDING DEFAULTS INCLUDING CONSTRAINTS INCLUDING STORAGE)"
     )
+    _attach(table, index)
+
+
+def bounds(index: int) -> tuple[int, int]:
+    """The first and last event number."""
+    return index * WIDTH, (index + 1) * WIDTH - 1
+
+
+def standing(table: str, index: int) -> Standing:
+    [(exists, pending)] = sql.fetch(_STANDING, {"partition": name(table, index)})
+    if pending is None:
+        return Standing.DETACHED if exists else Standing.GONE
+    return Standing.DETACHING if pending else Standing.ATTACHED
+
+
+def detach(table: str, index: int) -> None:
+    """Outside a transaction. It waits for those who use the table, and blocks none of them."""
+    # An interrupted detach must be finished before the table allows another.
+    for (pending,) in sql.fetch(_PENDING, [table]):
+        sql.execute(f"ALTER TABLE {table} DETACH PARTITION {pending} FINALIZE")
+    if standing(table, index) is Standing.ATTACHED:
+        sql.execute(f"ALTER TABLE {table} DETACH PARTITION {name(table, index)} CONCURRENTLY")
+
+
+def reattach(table: str, index: int) -> None:
+    """Undoes a detach, finished or not."""
+    if standing(table, index) in (Standing.DETACHING, Standing.DETACHED):
+        detach(table, index)
+        _attach(table, index)
+
+
+def _attach(table: str, index: int) -> None:
     sql.execute(
-        f"ALTER TABLE {table} ATTACH PARTITION {partition} "
+        f"ALTER TABLE {table} ATTACH PARTITION {name(table, index)} "
         f"FOR VALUES FROM ({index * WIDTH}) TO ({(index + 1) * WIDTH})"
     )
 

@@ -1,0 +1,68 @@
+"""A draft's text: what it says, its mistakes by line, and how it differs from what is published."""
+
+import re
+from difflib import SequenceMatcher
+from typing import Any, NamedTuple
+
+from notifications.catalog.kinds import Kind
+from notifications.catalog.validation import MAX_DOCUMENT_BYTES, TemplateFault, checked
+from notifications.catalog.yaml_reader import Unreadable, YamlDocument, YamlFault
+from notifications.catalog.yaml_writer import to_yaml
+from notifications.core.errors import Refusal, TooLarge
+
+_CONTEXT_LINES = 3
+
+
+class Reading(NamedTuple):
+    document: Any
+    kind: Kind | None  # None if there are mistakes.
+    mistakes: list[YamlFault]
+
+
+class Line(NamedTuple):
+    change: str  # same, removed, added or gap
+    text: str
+
+
+def check_size(text: str) -> None:
+    if len(text.encode()) > MAX_DOCUMENT_BYTES:
+        raise TooLarge(f"A type may hold at most {MAX_DOCUMENT_BYTES // 1024} KB.")
+
+
+def read_draft(key: str, text: str) -> Reading:
+    check_size(text)
+    try:
+        yaml = YamlDocument(text)
+    except Unreadable as error:
+        return Reading(None, None, [error.fault])
+    mistakes, reported = list(yaml.faults), {fault.field for fault in yaml.faults}
+    try:
+        kind = checked(yaml.value)
+        if kind.spec.key != key:
+            problem = f"This is the draft of '{key}'. For another key, start a new type."
+            mistakes.append(YamlFault(yaml.place_of("key").line, "key", problem))
+        if not mistakes:
+            return Reading(yaml.value, kind, [])
+    except Refusal as refusal:
+        mistakes += [_located(yaml, fault) for fault in refusal.faults if fault.field not in reported]
+    return Reading(yaml.value, None, sorted(mistakes or yaml.faults, key=lambda mistake: mistake.line))
+
+
+def compare(old: Any, new: Any) -> list[Line]:
+    """The lines that changed, and a few around them. Both sides are written alike, so layout is no change."""
+    before, after = (to_yaml(document).splitlines() if document else [] for document in (old, new))
+    lines = []
+    for group in SequenceMatcher(None, before, after).get_grouped_opcodes(_CONTEXT_LINES):
+        lines.append(Line("gap", ""))
+        for what, old_start, old_end, new_start, new_end in group:
+            lines += [Line("same" if what == "equal" else "removed", t) for t in before[old_start:old_end]]
+            lines += [Line("added", text) for text in after[new_start:new_end] if what != "equal"]
+    return lines[1:]
+
+
+def _located(yaml: YamlDocument, fault: Refusal) -> YamlFault:
+    if not isinstance(fault, TemplateFault):
+        return YamlFault(yaml.place_of(fault.field).line, fault.field, fault.detail)
+    culprit = re.search(r"'(\w+)'", fault.problem)
+    line = yaml.line_in_text(str(fault.field), fault.line, culprit[1] if culprit else "")
+    return YamlFault(line, fault.field, fault.problem)

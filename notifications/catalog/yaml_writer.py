@@ -1,0 +1,37 @@
+"""A stored type as YAML that a person would write. The database keeps no order of keys, so this gives one."""
+
+from io import StringIO
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.scalarstring import DoubleQuotedScalarString, LiteralScalarString
+
+_ORDER = (
+    "key type category priority bypass expires_after required properties schema expose secret order burst "
+    "channels default_locale content en subject title body url action inbox push email sms webhook examples"
+)
+_RANKS = {name: rank for rank, name in enumerate(_ORDER.split())}
+
+
+def to_yaml(document: Any) -> str:
+    yaml, text = YAML(), StringIO()
+    yaml.width = 1 << 30
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    yaml.dump(_styled(document), text)
+    return text.getvalue()
+
+
+def _styled(value: Any) -> Any:
+    if isinstance(value, dict):
+        names = sorted(value, key=lambda name: (_RANKS.get(name, len(_RANKS)), name))
+        return {_quoted_if_odd(name): _styled(value[name]) for name in names}
+    if isinstance(value, list):
+        return [_styled(entry) for entry in value]
+    if not isinstance(value, str):
+        return value
+    is_block = "\n" in value and not value[0].isspace() and value.replace("\n", "").isprintable()
+    return LiteralScalarString(value) if is_block else _quoted_if_odd(value)
+
+
+def _quoted_if_odd(text: str) -> str:
+    return text if text.isprintable() else DoubleQuotedScalarString(text)

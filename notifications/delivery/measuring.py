@@ -1,0 +1,46 @@
+"""What the monitoring counts of calls and complaints."""
+
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Sequence
+from datetime import datetime
+
+from notifications.audit import counts
+from notifications.audit.counts import LATENCY_BOUNDS, Measure
+from notifications.catalog.kinds import kinds_by_id
+from notifications.channels.adapter import Outcome
+from notifications.core.vocabulary import Channel
+from notifications.delivery.calls import NOT_STARTED, Call
+from notifications.delivery.models import Attempt
+from notifications.intents.models import Intent
+
+
+def count_calls(calls: Sequence[Call], now: datetime) -> None:
+    amounts: Counter[counts.Series] = Counter()
+    emails: Counter[tuple[int, int]] = Counter()
+    for call in calls:
+        if call.message is None or call.result is NOT_STARTED:
+            continue
+        item, outcome = call.item, call.result.outcome
+        provider = call.account.name if call.account else "sandbox"
+        seconds = ((call.finished_at or now) - call.claimed_at).total_seconds()
+        place = bisect_left(LATENCY_BOUNDS, seconds)
+        amounts[item.tenant, Measure.CALLS, (provider, item.lane, outcome)] += 1
+        amounts[item.tenant, Measure.LATENCIES, (provider, item.lane, place)] += 1
+        amounts[item.tenant, Measure.CALL_MILLISECONDS, (provider, item.lane)] += round(seconds * 1000)
+        if call.account and item.channel == Channel.PUSH:
+            device = call.target
+            amounts[item.tenant, Measure.PUSHES, (device.platform, device.app, "", outcome)] += 1
+        elif call.account and item.channel == Channel.EMAIL and outcome is Outcome.ACCEPTED:
+            emails[item.tenant, item.version] += 1
+    kinds = kinds_by_id(version for _, version in emails)
+    for (tenant, version), sent in emails.items():
+        amounts[tenant, Measure.EMAILS, (kinds[version].spec.key, kinds[version].spec.category)] += sent
+    counts.add(amounts, now)
+
+
+def count_complaint(attempt: Attempt) -> None:
+    """Dated by the sending, so that a late complaint is set against the mail that drew it."""
+    version = Intent.objects.values_list("version_id", flat=True).get(pk=attempt.pk[:3])
+    spec = kinds_by_id([version])[version].spec
+    counts.add_one(attempt.tenant_id, Measure.COMPLAINTS, spec.key, spec.category, at=attempt.started_at)

@@ -1,0 +1,99 @@
+"""Sending one person one message again, because staff asked. Consent and expiry are checked afresh."""
+
+from dataclasses import replace
+from datetime import datetime
+
+from notifications.audit.actions import Actor, record_action
+from notifications.core import partitions, sql
+from notifications.core.crypto import seal
+from notifications.core.errors import Conflict
+from notifications.core.vocabulary import Channel
+from notifications.delivery.changes import create_intents
+from notifications.delivery.dead_letters import REPLAYED, replay
+from notifications.events.models import Event, EventKey, Origin, Status
+from notifications.intents.codes import Reason, State
+from notifications.intents.explanations import explanation
+from notifications.intents.facts import Case
+from notifications.intents.gathering import find_destinations, load_notices, stored_cases
+from notifications.intents.models import Intent
+from notifications.intents.policy import SUPPRESS, decide, in_role
+
+_DEAD = (State.FAILED, State.UNKNOWN)
+_ENDED = (*_DEAD, State.SENT, State.DELIVERED, State.BOUNCED, State.SUPPRESSED)
+_SECRET_GONE = "It held a secret, which is not kept. The product must send a new event."
+_NOT_REPLAYED = {
+    "secret_purged": _SECRET_GONE,
+    "sent_another_way": "Another channel has reached them, or still may.",
+}
+
+
+def can_resend(channel: int, state: int) -> bool:
+    return channel != Channel.INBOX and state in _ENDED
+
+
+def resend(intent: Intent, request_id: str, actor: Actor, now: datetime) -> None:
+    """A dead letter is tried again. Anything else goes as a new event, `resend-` and the request's id.
+
+    A mailbox hides a second message with the id of the first, and a late receipt must not be taken for the
+    copy's. Raises `Conflict`, with the reason, if nothing would go.
+    """
+    if not can_resend(intent.channel, intent.state):
+        raise Conflict("Only a push, email, text message or webhook that has ended can be sent again.")
+    with sql.batch_transaction():
+        [case] = stored_cases([(*intent.pk, intent.version_id, intent.sources)], routed=False)
+        find_destinations([case])
+        case.routed = True  # Asked for by hand, it joins no digest and meets no limit.
+        decision = decide(case, now) if in_role(case) else SUPPRESS[Reason.ROLE_MISMATCH]
+        if not decision.destinations:
+            why = explanation(case.channel, decision.state, decision.reason).partition(" because ")[2]
+            raise Conflict(f"It would not be sent now, because {why}")
+        [number] = partitions.take_numbers(1)
+        # For a dead letter the key names no event; it only makes a second click harmless.
+        key, is_new = EventKey.objects.get_or_create(
+            tenant_id=intent.tenant_id,
+            external_id=f"resend-{request_id}",
+            defaults={"created_at": now, "event": None if intent.state in _DEAD else number},
+        )
+        if not is_new:
+            raise Conflict("You have already sent this again.")
+        if intent.state in _DEAD:
+            outcome = next(iter(replay([intent.pk], actor, now, unknown=True)), "")
+            if outcome != REPLAYED:
+                raise Conflict(_NOT_REPLAYED.get(outcome, "It has just changed. Look at it again."))
+        else:
+            copy = _copy(case, number, key.external_id, now)
+            reason = decision.reason or Reason.REPLAYED
+            create_intents([copy], [decision._replace(reason=reason)], now)
+        record_action(
+            intent.tenant_id,
+            "message.resent",
+            actor,
+            recipient=intent.recipient_id,
+            event=intent.event_id,
+            channel=intent.channel,
+        )
+
+
+def _copy(case: Case, number: int, name: str, now: datetime) -> Case:
+    original = case.notice.event
+    if original.has_secrets:
+        raise Conflict(_SECRET_GONE)
+    if original.origin != Origin.PRODUCT:
+        raise Conflict("A digest cannot be sent twice.")
+    Event.objects.create(
+        id=number,
+        external_id=name,
+        correlation_id=original.correlation_id or original.id,
+        tenant_id=original.tenant_id,
+        type_id=case.notice.kind.type_id,
+        version_id=case.notice.kind.id,
+        origin=Origin.PRODUCT,
+        status=Status.ACCEPTED,
+        received_at=now,
+        occurred_at=original.occurred_at,
+        expires_at=original.expires_at,
+        payload=seal({"data": original.data, "actor": original.actor}),
+        audience=seal({"people": []}),  # So that routing it again could never add the other channels.
+        attachments=Event.objects.values_list("attachments", flat=True).get(id=original.number),
+    )
+    return replace(case, notice=load_notices([number])[number], sources=None)

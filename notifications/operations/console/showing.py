@@ -1,0 +1,94 @@
+"""Rows as the templates show them."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from django.contrib.auth.models import User
+
+from notifications.audit.actions import ActorKind
+from notifications.audit.models import ActionEntry
+from notifications.catalog.models import NotificationType
+from notifications.channels.models import ProviderAccount
+from notifications.core.vocabulary import Channel
+from notifications.delivery.reports import describe_intents
+from notifications.delivery.resending import can_resend
+from notifications.events.models import Event
+from notifications.intents.models import Intent
+from notifications.operations.templatetags.console import words
+from notifications.tenants.models import ApiKey
+
+_ACTORS = {
+    ActorKind.SYSTEM: "Tidings",
+    ActorKind.COMMAND: "a command",
+    ActorKind.RECIPIENT: "the person, in the product",
+    ActorKind.PREFERENCE_PAGE: "the person, on the preferences page",
+    ActorKind.ONE_CLICK: "the person, with their mail app's unsubscribe button",
+    ActorKind.PROVIDER: "a provider",
+    ActorKind.IMPORT: "an import",
+}
+_NOT_FOR_READING = ("address_hash", "revision")
+
+
+def show_intents(intents: Sequence[Intent]) -> list[dict[str, Any]]:
+    return [
+        described | {"person": row.recipient_id, "can_resend": can_resend(row.channel, row.state)}
+        for row, described in zip(intents, describe_intents(intents), strict=True)
+    ]
+
+
+def usernames(ids: Collection[Any]) -> dict[Any, str]:
+    return _names(User, "username", ids)
+
+
+def show_actions(entries: Sequence[ActionEntry]) -> list[dict[str, Any]]:
+    """The log holds numbers, which get their names here."""
+
+    def actors(kind: ActorKind) -> set[Any]:
+        return {entry.actor_id for entry in entries if entry.actor_kind == kind}
+
+    def mentioned(*names: str) -> set[int]:
+        values = (v for entry in entries for name in names for v in _listed(entry.detail.get(name)))
+        return {value for value in values if isinstance(value, int)}
+
+    users = usernames(actors(ActorKind.STAFF) | mentioned("user", "authors"))
+    keys = _names(ApiKey, "prefix", actors(ActorKind.API_KEY))
+    events = _names(Event, "external_id", {entry.event for entry in entries if entry.event})
+    names: dict[str, dict[Any, str]] = {
+        "user": users,
+        "authors": users,
+        "channel": {channel: channel.label for channel in Channel},
+        "account": _names(ProviderAccount, "name", mentioned("account")),
+        "type": _names(NotificationType, "key", mentioned("type")),
+    }
+    shown = []
+    for entry in entries:
+        kind = ActorKind(entry.actor_kind)
+        by = {ActorKind.STAFF: users.get(entry.actor_id), ActorKind.API_KEY: keys.get(entry.actor_id)}
+        detail = dict(entry.detail)
+        detail |= detail.pop("switches", {})
+        details = [
+            f"{name}: {', '.join(str(names.get(name, {}).get(v, v)) for v in _listed(value)) or 'none'}"
+            for name, value in detail.items()
+            if value is not None and name not in _NOT_FOR_READING
+        ]
+        shown.append(
+            {
+                "at": entry.at,
+                "action": words(entry.action.replace(".", " ")),
+                "by": by.get(kind) or _ACTORS.get(kind) or words(kind.label),
+                "details": details,
+                "person": entry.recipient,
+                "event_id": events.get(entry.event),
+            }
+        )
+    return shown
+
+
+def _listed(value: Any) -> list[Any]:
+    if isinstance(value, dict):
+        return [f"{name} {inner}" for name, inner in value.items()]
+    return value if isinstance(value, list) else [value]
+
+
+def _names(model: Any, field: str, ids: Collection[Any]) -> dict[Any, str]:
+    return dict(model.objects.filter(id__in=ids).values_list("id", field))

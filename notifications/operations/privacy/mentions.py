@@ -1,0 +1,130 @@
+"""People inside events. Events are sealed and have no index by person, which keeps intake cheap; so the
+events in which someone acted, or was named and never told, are found by reading them.
+"""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from django.db import transaction
+
+from notifications.audit.models import StoredBody
+from notifications.core import sql
+from notifications.core.crypto import seal, unseal
+from notifications.events.models import Event, EventSecret
+from notifications.intents.models import Intent
+from notifications.operations.models import Erasure
+from notifications.recipients.models import Recipient
+from notifications.recipients.people import tombstone_id
+
+PAGE = 500
+ERASED_NAME = "Someone"
+
+_COLUMNS = "id, tenant_id, received_at, payload, audience"
+# Another tenant's events take up the page too, so that one page is always little work.
+_PAGE = f"""
+SELECT id, tenant_id, received_at, CASE WHEN tenant_id = ANY(%(tenants)s::int[]) THEN payload END,
+       CASE WHEN tenant_id = ANY(%(tenants)s::int[]) THEN audience END
+FROM events_event WHERE id > %(after)s ORDER BY id LIMIT {PAGE}
+"""
+_READ = f"SELECT {_COLUMNS} FROM events_event WHERE id = ANY(%s::bigint[]) ORDER BY id"
+
+
+class Opened(NamedTuple):
+    number: int
+    tenant_id: int
+    received_at: datetime
+    payload: dict[str, Any]
+    audience: dict[str, Any]
+
+    @property
+    def actor_id(self) -> str | None:
+        return self.payload.get("actor", {}).get("id")
+
+    @property
+    def people(self) -> list[int]:
+        return self.audience.get("people", [])
+
+
+def event_pages(tenant_ids: set[int], after: int) -> Iterator[tuple[int, list[Opened]]]:
+    """The last number of each page, and these tenants' events in it. A scheduled event only moves ahead."""
+    while rows := sql.fetch(_PAGE, {"tenants": sql.array(tenant_ids), "after": after}):
+        after = rows[-1][0]
+        yield after, _opened(rows)
+
+
+def before_latest(count: int) -> int:
+    """The number after which the latest events begin."""
+    older = Event.objects.order_by("-id").values_list("id", flat=True)[count : count + 1]
+    return next(iter(older), 0)
+
+
+def open_events(numbers: set[int]) -> list[Opened]:
+    return _opened(sql.fetch(_READ, [sql.array(numbers)]))
+
+
+class Scrubber:
+    """Takes some erased people out of events."""
+
+    def __init__(self, erasures: Sequence[Erasure]) -> None:
+        self._numbers = {erasure.recipient for erasure in erasures}
+        self._erased_at: dict[str, datetime] = {}
+        for erasure in sorted(erasures, key=lambda erasure: erasure.at):
+            self._erased_at[erasure.tombstone] = erasure.at
+
+    def scrub(self, events: Sequence[Opened]) -> None:
+        # A status callback's event holds only numbers, but the body that was sent has the person's id.
+        callbacks = [event.number for event in events if self._is_callback_on_them(event)]
+        acted = [event.number for event in events if self._tombstone(event, event.actor_id)]
+        if concerned := [event.number for event in events if self._names_them(event)] + acted:
+            self._rewrite(concerned)
+        if acted:  # Others' messages, and their digests, carry the actor's name.
+            digests = Intent.objects.filter(event_id__in=acted, digest__isnull=False)
+            StoredBody.objects.filter(event_id__in=digests.values("digest")).delete()
+        if acted or callbacks:
+            StoredBody.objects.filter(event_id__in=acted + callbacks).delete()
+
+    @transaction.atomic
+    def _rewrite(self, numbers: list[int]) -> None:
+        events = _opened(sql.fetch(f"{_READ} FOR NO KEY UPDATE", [sql.array(numbers)]))
+        named = {person for event in events for person in event.people}
+        erased = set(Recipient.objects.filter(id__in=named, erased=True).values_list("id", flat=True))
+        rows, emptied = [], []
+        for event in events:
+            payload, audience = event.payload, event.audience
+            if tombstone := self._tombstone(event, event.actor_id):
+                payload["actor"] = {"id": tombstone, "name": ERASED_NAME}
+            if "except" in audience:
+                audience["except"] = [self._tombstone(event, name) or name for name in audience["except"]]
+            if event.people and "sources" not in payload and erased.issuperset(event.people):
+                payload = {"data": {}}
+                emptied.append(event.number)
+            rows.append(Event(id=event.number, payload=seal(payload), audience=seal(audience)))
+        Event.objects.bulk_update(rows, ["payload", "audience"])
+        Event.objects.filter(id__in=emptied).update(attachments=None)
+        EventSecret.objects.filter(event__in=emptied).delete()
+
+    def _names_them(self, event: Opened) -> bool:
+        return not self._numbers.isdisjoint(event.people) or any(
+            self._tombstone(event, name) for name in event.audience.get("except", ())
+        )
+
+    def _is_callback_on_them(self, event: Opened) -> bool:
+        change = None if event.audience else event.payload["data"].get("change")
+        return change is not None and change[1] in self._numbers
+
+    def _tombstone(self, event: Opened, name: str | None) -> str | None:
+        """Only for events from before the erasure: the id may have been brought back since."""
+        if name is None:
+            return None
+        tombstone = name if name in self._erased_at else tombstone_id(event.tenant_id, name)
+        erased_at = self._erased_at.get(tombstone)
+        return tombstone if erased_at and event.received_at <= erased_at else None
+
+
+def _opened(rows: list[tuple[Any, ...]]) -> list[Opened]:
+    return [
+        Opened(number, tenant, at, unseal(payload), unseal(audience) if audience else {})
+        for number, tenant, at, payload, audience in rows
+        if payload
+    ]

@@ -1,0 +1,156 @@
+"""The trail and the action log as CSV, in pieces, so that any amount fits in memory."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
+from itertools import chain, islice
+from typing import Any, NamedTuple
+
+import orjson
+from django.db.models import Q, QuerySet
+
+from notifications.audit.actions import Actor, ActorKind, record_action
+from notifications.audit.models import ActionEntry, TrailEntry
+from notifications.audit.trail import block_start
+from notifications.core.vocabulary import Channel
+from notifications.events.models import Event
+from notifications.intents.codes import Reason, State
+from notifications.intents.ids import intent_id
+from notifications.recipients.models import Recipient
+
+_TRAIL_HEADER = [
+    "at",
+    "intent",
+    "event_id",
+    "correlation_id",
+    "type",
+    "recipient",
+    "channel",
+    "previous_state",
+    "state",
+    "reason",
+]
+_ACTIONS_HEADER = ["at", "action", "by", "by_id", "recipient", "event_id", "detail"]
+_FORMULA_STARTS = tuple("=+-@＝＋－＠")
+_ENTRIES = 100  # Each may cover thousands of intents.
+_ROWS = 2000
+
+
+class Scope(NamedTuple):
+    """Which rows; `recipient` and `event` are numbers."""
+
+    since: datetime | None = None
+    until: datetime | None = None
+    recipient: int | None = None
+    event: int | None = None
+
+
+def trail_csv(tenant_id: int, actor: Actor, **limits: Any) -> Iterator[str]:
+    """A row for each transition of each intent. `limits` are `Scope`'s fields. The export is audited."""
+    scope = _audited(tenant_id, "trail.exported", actor, Scope(**limits))
+    pages = _in_pages(_transitions(tenant_id, scope))
+    return map(_csv, chain([[_TRAIL_HEADER]], map(_trail_rows, pages)))
+
+
+def actions_csv(tenant_id: int, actor: Actor, **limits: Any) -> Iterator[str]:
+    """Who did what, likewise."""
+    scope = _audited(tenant_id, "actions.exported", actor, Scope(**limits))
+    return map(_csv, chain([[_ACTIONS_HEADER]], _action_rows(tenant_id, scope)))
+
+
+def _audited(tenant_id: int, action: str, actor: Actor, scope: Scope) -> Scope:
+    period = {name: at.isoformat() for name, at in (("since", scope.since), ("until", scope.until)) if at}
+    record_action(tenant_id, action, actor, recipient=scope.recipient, event=scope.event, **period)
+    return scope
+
+
+def _within(rows: QuerySet[Any], tenant_id: int, scope: Scope) -> QuerySet[Any]:
+    conditions = {"tenant_id": tenant_id, "at__gte": scope.since, "at__lt": scope.until}
+    return rows.filter(**{name: value for name, value in conditions.items() if value})
+
+
+def _transitions(tenant_id: int, scope: Scope) -> Iterator[tuple[int, int, TrailEntry]]:
+    entries = _within(TrailEntry.objects.order_by("first_event", "sequence"), tenant_id, scope)
+    if event := scope.event:
+        entries = entries.filter(first_event__range=(block_start(event), event), last_event__gte=event)
+    if person := scope.recipient:
+        entries = entries.filter(
+            first_recipient__lte=person, last_recipient__gte=person, recipients__contains=[person]
+        )
+    page = list(entries[:_ENTRIES])
+    while page:
+        for entry in page:
+            for number, recipient in zip(
+                entry.events or [entry.first_event] * entry.size, entry.recipients, strict=True
+            ):
+                if event in (None, number) and person in (None, recipient):
+                    yield number, recipient, entry
+        first, sequence = page[-1].pk
+        later = Q(first_event__gt=first) | Q(sequence__gt=sequence)
+        page = list(entries.filter(later, first_event__gte=first)[:_ENTRIES])
+
+
+def _trail_rows(page: list[tuple[int, int, TrailEntry]]) -> Iterator[Sequence[Any]]:
+    events, people = _event_names({row[0] for row in page}), _people_names({row[1] for row in page})
+    for event, recipient, entry in page:
+        event_id, correlation_id, type_key = events.get(event, (None, None, None))
+        yield (
+            entry.at.isoformat(),
+            intent_id(event, recipient, entry.channel),
+            event_id,
+            correlation_id or event_id,
+            type_key,
+            people.get(recipient),
+            Channel(entry.channel).label,
+            State(entry.previous).label if entry.previous else None,
+            State(entry.state).label,
+            Reason(entry.reason).label if entry.reason else None,
+        )
+
+
+def _action_rows(tenant_id: int, scope: Scope) -> Iterator[list[Sequence[Any]]]:
+    about = {name: number for name in ("recipient", "event") if (number := getattr(scope, name))}
+    entries = _within(ActionEntry.objects.filter(**about).order_by("id"), tenant_id, scope)
+    after = 0
+    while page := list(entries.filter(id__gt=after)[:_ROWS]):
+        events, people = _event_names({e.event for e in page}), _people_names({e.recipient for e in page})
+        yield [
+            (
+                entry.at.isoformat(),
+                entry.action,
+                ActorKind(entry.actor_kind).label,
+                entry.actor_id,
+                people.get(entry.recipient),
+                events.get(entry.event, (None,))[0],
+                orjson.dumps(entry.detail).decode(),
+            )
+            for entry in page
+        ]
+        after = page[-1].id
+
+
+def _event_names(numbers: set[int]) -> dict[int, tuple[Any, ...]]:
+    rows = Event.objects.filter(id__in=numbers).values_list(
+        "id", "external_id", "correlation_id", "type__key"
+    )
+    return {row[0]: row[1:] for row in rows}
+
+
+def _people_names(numbers: set[int]) -> dict[int, str]:
+    return dict(Recipient.objects.filter(id__in=numbers, erased=False).values_list("id", "external_id"))
+
+
+def _in_pages(rows: Iterator[Any]) -> Iterator[list[Any]]:
+    return iter(lambda: list(islice(rows, _ROWS)), [])
+
+
+def _csv(rows: Iterable[Sequence[Any]]) -> str:
+    text = io.StringIO()
+    # Quoted throughout, as some locales' spreadsheets would start a new cell at a bare semicolon.
+    csv.writer(text, quoting=csv.QUOTE_ALL).writerows(map(_inert, row) for row in rows)
+    return text.getvalue()
+
+
+def _inert(cell: Any) -> Any:
+    return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(_FORMULA_STARTS) else cell

@@ -1,0 +1,176 @@
+"""Dropping data that is past its time, a partition at once. Every step can be interrupted and repeated."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+from itertools import pairwise
+from typing import NamedTuple
+
+from django.conf import settings
+from django.db import OperationalError, transaction
+
+from notifications.audit import counts
+from notifications.audit.counts import Measure
+from notifications.core import partitions, sql
+from notifications.core.models import Partition
+from notifications.core.partitions import Standing
+from notifications.delivery.models import Delivery, DigestMember
+from notifications.events import schedule
+from notifications.events.models import Event, EventKey, EventSecret, RoutingJob, Status
+from notifications.intents.codes import State
+
+logger = logging.getLogger(__name__)
+
+BODIES, ATTEMPTS, INTENTS = "audit_storedbody", "delivery_attempt", "intents_intent"
+INBOX, EVENTS, TRAIL = "inbox_inboxitem", "events_event", "audit_trailentry"
+LOCK_TIMEOUT = "2s"
+
+_KEYS_AT_ONCE = 5000
+_LIVE_DIGEST = """
+SELECT FROM {intents} WHERE digest IS NOT NULL AND digest IN (SELECT event FROM delivery_delivery) LIMIT 1
+"""
+_DEAD_LETTERS = f"""
+SELECT tenant_id, channel, state, count(*) FROM {{intents}}
+WHERE state IN ({State.UNKNOWN:d}, {State.FAILED:d}) GROUP BY 1, 2, 3
+"""
+_LOCK_SCHEDULED = """
+SELECT key.event FROM events_event AS event JOIN events_eventkey AS key USING (tenant_id, external_id)
+WHERE event.id = ANY(%s::bigint[]) AND key.event = event.id ORDER BY key.external_id FOR UPDATE OF key
+"""
+_FORGET_IDS = f"""
+WITH page AS (
+    SELECT id, tenant_id, external_id FROM {{events}} WHERE id > %s ORDER BY id LIMIT {_KEYS_AT_ONCE}
+), forgotten AS (
+    DELETE FROM events_eventkey WHERE ctid = ANY(ARRAY(
+        SELECT (SELECT ctid FROM events_eventkey
+                WHERE (tenant_id, external_id, event) = (page.tenant_id, page.external_id, page.id))
+        FROM page
+    ))
+)
+SELECT max(id) FROM page
+"""
+
+
+class Stage(NamedTuple):
+    """Tables that go together, once those that refer to them have gone."""
+
+    tables: tuple[str, ...]
+    days: int
+    after: tuple[str, ...] = ()
+
+
+def apply_retention(now: datetime) -> None:
+    with _sole_and_impatient() as sole:
+        for index, closed_at in _closed() if sole else ():
+            try:
+                _retire(index, now - closed_at, now)
+            except OperationalError:  # A long transaction is in the way; the next run takes it up.
+                logger.warning("Retention must wait", exc_info=True, extra={"context": {"partition": index}})
+
+
+def overdue(now: datetime) -> timedelta:
+    """For how long the oldest intents have been kept past their time."""
+    kept = (closed_at for index, closed_at in _closed() if not _gone(index, INTENTS))
+    return max(timedelta(0), now - next(kept, now) - timedelta(days=settings.TIDINGS_RETENTION_DAYS))
+
+
+def _stages() -> list[Stage]:
+    days, inbox = settings.TIDINGS_RETENTION_DAYS, settings.TIDINGS_INBOX_RETENTION_DAYS
+    return [
+        Stage((INBOX,), inbox),
+        Stage((ATTEMPTS, INTENTS, BODIES), days),
+        Stage((EVENTS,), max(days, inbox), after=(INBOX, INTENTS)),
+        Stage((TRAIL,), settings.TIDINGS_TRAIL_RETENTION_DAYS, after=(EVENTS,)),
+    ]
+
+
+def _closed() -> list[tuple[int, datetime]]:
+    """Every partition but the current one, with the time of its last event at the latest."""
+    return [(old.index, new.opened_at) for old, new in pairwise(Partition.objects.order_by("index"))]
+
+
+def _retire(index: int, age: timedelta, now: datetime) -> None:
+    if age >= timedelta(days=settings.TIDINGS_BODY_RETENTION_DAYS):
+        _empty_bodies(index)
+    # Judged before any is dropped, so a request that has just read an intent still finds its event.
+    ready = [s for s in _stages() if _gone(index, *s.after) and not _gone(index, *s.tables)]
+    for stage in ready:
+        if age >= timedelta(days=stage.days) and _detach(stage, index):
+            _drop(stage, index, now)
+        else:
+            for table in reversed(stage.tables):
+                partitions.reattach(table, index)
+    if _gone(index, *partitions.tables()) and not Partition.objects.filter(index__lt=index).exists():
+        Partition.objects.filter(index=index).delete()
+
+
+def _empty_bodies(index: int) -> None:
+    """Emptied and not dropped, as a dead letter that is replayed stores a body there again."""
+    bodies = partitions.name(BODIES, index)
+    if not _gone(index, BODIES) and sql.fetch(f"SELECT FROM {bodies} LIMIT 1"):
+        sql.execute(f"TRUNCATE {bodies}")
+
+
+def _detach(stage: Stage, index: int) -> bool:
+    if EVENTS in stage.tables:
+        _move_scheduled(index)
+    if _in_use(index):
+        return False
+    for table in stage.tables:
+        partitions.detach(table, index)
+    return not _in_use(index)  # A replay may have slipped in; the detach has waited for it to commit.
+
+
+def _in_use(index: int) -> bool:
+    numbers, intents = partitions.bounds(index), partitions.name(INTENTS, index)
+    # In the order in which work moves, so that none is missed between two reads.
+    return any(
+        model._default_manager.filter(event__range=numbers).exists()
+        for model in (RoutingJob, DigestMember, Delivery)
+    ) or (not _gone(index, INTENTS) and bool(sql.fetch(_LIVE_DIGEST.format(intents=intents))))
+
+
+def _move_scheduled(index: int) -> None:
+    waiting = Event.objects.filter(id__range=partitions.bounds(index), status=Status.SCHEDULED)
+    while numbers := list(waiting.values_list("id", flat=True)[: schedule.BATCH]):
+        with sql.batch_transaction():
+            if locked := [number for (number,) in sql.fetch(_LOCK_SCHEDULED, [sql.array(numbers)])]:
+                schedule.renumber(locked)
+
+
+def _drop(stage: Stage, index: int, now: datetime) -> None:
+    if EVENTS in stage.tables:
+        _forget_ids(index, now)
+    with transaction.atomic():
+        if INTENTS in stage.tables:
+            dead = sql.fetch(_DEAD_LETTERS.format(intents=partitions.name(INTENTS, index)))
+            counts.add({(t, Measure.DROPPED_DEAD_LETTERS, (c, s)): number for t, c, s, number in dead}, now)
+        sql.execute(f"DROP TABLE {', '.join(partitions.name(table, index) for table in stage.tables)}")
+    logger.info("Dropped old data", extra={"context": {"partition": index, "tables": stage.tables}})
+
+
+def _forget_ids(index: int, now: datetime) -> None:
+    statement, after = _FORGET_IDS.format(events=partitions.name(EVENTS, index)), -1
+    while after is not None:
+        [(after,)] = sql.fetch(statement, [after])
+    EventSecret.objects.filter(event__range=partitions.bounds(index)).delete()
+    horizon = now - timedelta(days=settings.TIDINGS_RETENTION_DAYS)
+    EventKey.objects.filter(event=None, created_at__lt=horizon).delete()  # Cancelled, and never came.
+
+
+def _gone(index: int, *tables: str) -> bool:
+    return all(partitions.standing(table, index) is Standing.GONE for table in tables)
+
+
+@contextmanager
+def _sole_and_impatient() -> Iterator[bool]:
+    """For the session, as a concurrent detach can be in no transaction."""
+    [(sole,)] = sql.fetch("SELECT pg_try_advisory_lock(hashtext('tidings.retention'))")
+    sql.execute(f"SET lock_timeout = '{LOCK_TIMEOUT}'")
+    try:
+        yield sole
+    finally:
+        sql.execute("RESET lock_timeout")
+        if sole:
+            sql.execute("SELECT pg_advisory_unlock(hashtext('tidings.retention'))")

@@ -1,0 +1,80 @@
+"""What the policy would decide if an event of some type named a person now. Nothing is stored or sent."""
+
+from datetime import datetime
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Q
+
+from notifications.catalog.kinds import Kind
+from notifications.catalog.previews import example_fact
+from notifications.channels.accounts import Accounts
+from notifications.core.vocabulary import Channel
+from notifications.events.audience import BY_NAME, Audience
+from notifications.events.models import Origin, Status
+from notifications.events.reading import StoredEvent
+from notifications.intents.codes import Reason, State
+from notifications.intents.facts import Case, Decision, Notice
+from notifications.intents.gathering import find_destinations, load_people, preferences_of
+from notifications.intents.limits import apply_limits
+from notifications.intents.models import Pause
+from notifications.intents.policy import decide
+from notifications.routing.deciding import _keep_first_in_order
+from notifications.tenants.models import Tenant
+
+
+@transaction.atomic
+def what_if(tenant: Tenant, kind: Kind, recipient: int, now: datetime) -> list[tuple[Channel, Decision]]:
+    """With the data of the type's first example, and the person in every role that the type names."""
+    notice, person = _notice(tenant, kind, recipient, now), load_people([recipient])[recipient]
+    preferences = preferences_of(tenant, person.preference_json)
+    channels = dict.fromkeys([*kind.spec.order, *kind.spec.channels])
+    cases = [Case(notice, person, preferences, channel) for channel in channels]
+    find_destinations(cases)
+    decisions = [decide(case, now) for case in cases]
+    _keep_first_in_order(cases, decisions)
+    apply_limits(cases, decisions, now)
+    transaction.set_rollback(True)  # Gives back what the limits took.
+    return [(c.channel, _at_the_provider(c, d)) for c, d in zip(cases, decisions, strict=True)]
+
+
+def _notice(tenant: Tenant, kind: Kind, recipient: int, now: datetime) -> Notice:
+    spec, fact = kind.spec, example_fact(kind, next(iter(kind.values.get("examples", ())), {}))
+    roles = {role for options in spec.channels.values() for role in options.roles}
+    event = StoredEvent(
+        number=0,
+        tenant_id=tenant.id,
+        id=fact.id,
+        correlation_id=None,
+        origin=Origin.PRODUCT,
+        status=Status.ACCEPTED,
+        reason="",
+        large=False,
+        started_at=now,
+        occurred_at=now,
+        expires_at=now + spec.expires_after if spec.expires_after else None,
+        has_attachments=False,
+        kind=kind,
+        data=fact.data,
+        actor=None,
+        dedupe_key=None,
+        has_secrets=False,
+        sources=(BY_NAME,),
+        audience=Audience([recipient], {recipient: roles}, {}, []),
+    )
+    pauses = Pause.objects.filter(Q(type=None) | Q(type_id=kind.type_id), tenant=tenant)
+    held = set(pauses.values_list("channel", flat=True))
+    return Notice(event, kind, tenant, frozenset(each for each in Channel if held & {None, each}), None)
+
+
+def _at_the_provider(case: Case, decision: Decision) -> Decision:
+    tenant = case.notice.tenant
+    if decision.state is not State.QUEUED or case.channel is Channel.WEBHOOK or tenant.sandbox:
+        return decision
+    device = decision.destinations[0].row
+    wanted = (device.platform, device.app) if device else ()
+    serving = Accounts(case.channel, [tenant.id]).serving(tenant.id, *wanted)
+    if not serving:
+        return decision if settings.TIDINGS_DEVELOPMENT else Decision(State.FAILED, Reason.NO_PROVIDER)
+    usable = any(account.state == "active" for account in serving)
+    return decision if usable else Decision(State.DEFERRED, Reason.PROVIDER_UNAVAILABLE)
