@@ -51,10 +51,13 @@ def numbers_of(tenant_id: int, external_ids: Collection[str]) -> dict[str, int]:
     return dict(sql.fetch(_NUMBERS, [sql.array(external_ids), tenant_id])) if external_ids else {}
 
 
-def save_recipients(tenant_id: int, patches: Iterable[Patch], *, revive: bool = True) -> dict[str, int]:
+def save_recipients(
+    tenant_id: int, patches: Iterable[Patch], *, revive: bool = True, update: bool = True
+) -> dict[str, int]:
     """Creates or merges, in the order given, and returns each person's number.
 
     Without `revive`, an erased person stays erased and their number is that of the emptied row.
+    Without `update`, those who exist are left as they are.
     """
     by_person: dict[str, list[Patch]] = {}
     for patch in patches:
@@ -69,7 +72,8 @@ def save_recipients(tenant_id: int, patches: Iterable[Patch], *, revive: bool = 
             missing -= numbers.keys()
         created = _create(tenant_id, {person: by_person[person] for person in sorted(missing)})
         numbers |= created | numbers_of(tenant_id, missing - created.keys())
-        _update(tenant_id, {p: changes for p, changes in by_person.items() if changes and p not in created})
+        if update:
+            _update(tenant_id, {p: each for p, each in by_person.items() if each and p not in created})
     return numbers
 
 
