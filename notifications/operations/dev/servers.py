@@ -33,7 +33,6 @@ _START_SECONDS = 300  # Recovery may have to replay max_wal_size of log.
 _STOP_SECONDS = 30
 
 _POSTGRES_SETTINGS = {
-    "listen_addresses": LOOPBACK,
     "unix_socket_directories": "",
     "max_connections": "200",
     "shared_buffers": "256MB",
@@ -67,7 +66,8 @@ class Server(ABC):
     _stop_signal: signal.Signals
     _child: Child
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, address: str = LOOPBACK) -> None:
+        self.address = address
         self.folder = folder.absolute()
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.password = kept_secret(self.folder / "password")
@@ -134,12 +134,14 @@ class Redis(Server):
 
     @property
     def url(self) -> str:
-        return f"redis://:{self.password}@{LOOPBACK}:{self.port}/0"
+        return f"redis://:{self.password}@{self.address}:{self.port}/0"
 
     def _launch(self, log: IO[str]) -> Child:
         # In a file, since anyone can read a command line. Redis holds only hints, so nothing is saved.
         config = self.folder / "redis.conf"
-        write_private(config, f'bind {LOOPBACK}\nport {self.port}\nrequirepass {self.password}\nsave ""\n')
+        write_private(
+            config, f'bind {self.address}\nport {self.port}\nrequirepass {self.password}\nsave ""\n'
+        )
         return Child([find_redis(), config], cwd=self.folder, stdout=log, env={"LC_ALL": "C"})
 
 
@@ -149,7 +151,7 @@ class Postgres(Server):
 
     @property
     def url(self) -> str:
-        return f"postgres://tidings:{self.password}@{LOOPBACK}:{self.port}/tidings"
+        return f"postgres://tidings:{self.password}@{self.address}:{self.port}/tidings"
 
     def _launch(self, log: IO[str]) -> Child:
         data, account = self.folder / "data", self._account()
@@ -168,6 +170,7 @@ class Postgres(Server):
                 binaries / "postgres",
                 "-D",
                 home / "data",
+                f"--listen_addresses={self.address}",
                 f"--port={self.port}",
                 *settings,
             ]

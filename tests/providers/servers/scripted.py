@@ -55,9 +55,10 @@ class ScriptedServer:
     adapter: str
     tls = None
 
-    def __init__(self, *script, default=Behaviour.ACCEPT, delay=0.0, port=0):
+    def __init__(self, *script, default=Behaviour.ACCEPT, delay=0.0, host="127.0.0.1", port=0):
         self.default = default
         self.delay = delay
+        self.host = host
         self.port = port
         self.calls = 0
         self.connections = 0
@@ -87,7 +88,7 @@ class ScriptedServer:
         self.loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self.loop.run_forever, daemon=True)
         self._thread.start()
-        listener = socket.create_server(("127.0.0.1", self.port), backlog=1024)
+        listener = socket.create_server((self.host, self.port), backlog=1024)
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.port = listener.getsockname()[1]
         self._server = self._run(

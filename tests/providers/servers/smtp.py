@@ -69,11 +69,11 @@ class SmtpServer(ScriptedServer):
 
     @property
     def url(self):
-        return f"smtp://127.0.0.1:{self.port}"
+        return f"smtp://{self.host}:{self.port}"
 
     @property
     def settings(self):
-        settings = {"host": "127.0.0.1", "port": self.port, "security": self.security}
+        settings = {"host": self.host, "port": self.port, "security": self.security}
         if self.security != "none":
             settings["ca_certificate"] = ca_certificate()
         if self.password:
