@@ -11,9 +11,11 @@ from django.core.wsgi import get_wsgi_application
 os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
 _django = get_wsgi_application()
 
-from notifications.api.limits import BoundedBody  # noqa: E402  (needs Django set up)
+from notifications.api.gathering import GatheredEvents  # noqa: E402  (needs Django set up)
+from notifications.api.limits import BoundedBody  # noqa: E402
 from notifications.api.stream.endpoint import WithStream  # noqa: E402
 
 _THREADS = 8
 
-application = WithStream(BoundedBody(WSGIMiddleware(_django, workers=_THREADS)))  # type: ignore[arg-type]
+_threaded = WSGIMiddleware(_django, workers=_THREADS)  # type: ignore[arg-type]
+application = WithStream(BoundedBody(GatheredEvents(_threaded)))

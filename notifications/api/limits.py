@@ -2,10 +2,9 @@
 
 from typing import Any
 
-import orjson
 from django.conf import settings
 
-from notifications.api.problems import MEDIA_TYPE, problem
+from notifications.api.replies import send_refusal
 from notifications.core.errors import TooLarge
 
 
@@ -26,7 +25,7 @@ class BoundedBody:
                 parts.append(message.get("body", b""))
                 size, more = size + len(parts[-1]), message.get("more_body", False)
         if size > limit:
-            await _refuse(send, TooLarge(f"A request may hold at most {limit >> 20} MB."))
+            await send_refusal(send, TooLarge(f"A request may hold at most {limit >> 20} MB."))
             return
         if b"content-length" not in headers:  # A chunked body, which WSGI would read as empty.
             scope = {**scope, "headers": [*scope["headers"], (b"content-length", b"%d" % size)]}
@@ -37,9 +36,3 @@ class BoundedBody:
             return {"type": "http.request", "body": body}
 
         await self.app(scope, replay, send)
-
-
-async def _refuse(send: Any, refusal: TooLarge) -> None:
-    headers = [(b"content-type", MEDIA_TYPE.encode())]
-    await send({"type": "http.response.start", "status": refusal.status, "headers": headers})
-    await send({"type": "http.response.body", "body": orjson.dumps(problem(refusal))})

@@ -46,14 +46,18 @@ def respond(refusal: Refusal) -> HttpResponse:
     return response
 
 
+def database_unavailable(error: Exception) -> Refusal:
+    logger.warning("The database did not complete a request", exc_info=error)
+    return Unavailable("The database did not complete the request; send it again.")
+
+
 def handle(error: Exception, context: Any) -> HttpResponse | None:
     if isinstance(error, exceptions.APIException):
         refusal = Refusal(str(error.detail), code=error.default_code)
         refusal.status = error.status_code
         return respond(refusal)
     if isinstance(error, (InterfaceError, OperationalError)):
-        logger.warning("The database did not complete a request", exc_info=error)
-        return respond(Unavailable("The database did not complete the request; send it again."))
+        return respond(database_unavailable(error))
     return respond(error) if isinstance(error, Refusal) else None
 
 

@@ -1,0 +1,121 @@
+"""Group commit for `POST /v1/events`: calls that arrive while a key's last ones are being stored go together.
+
+This only ever says yes. A call that is unusual, or would be refused, goes on to the view for its answer.
+"""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+import orjson
+from django.conf import settings
+from django.db import InterfaceError, OperationalError, close_old_connections
+
+from notifications.api.base import MAX_BATCH
+from notifications.api.problems import database_unavailable
+from notifications.api.replies import send_json, send_refusal
+from notifications.api.single_events import acceptance_of, with_id
+from notifications.core.errors import Refusal
+from notifications.core.strict_json import read_json
+from notifications.events.checks import Draft
+from notifications.events.intake import accept, limit_rate
+from notifications.tenants.keys import authenticate
+from notifications.tenants.models import Scope
+
+_MAX_BYTES = 64 * 1024  # A larger event would hold up its companions.
+_PATIENCE_SECONDS = 0.02  # A group that waits longer, say for a locked row, no longer holds up the next.
+
+_threads = ThreadPoolExecutor(4, "intake")
+
+Answer = Draft | Refusal | None
+
+
+class _Call(NamedTuple):
+    body: bytes
+    idempotency_key: str
+    answer: asyncio.Future[Answer]
+
+
+class GatheredEvents:
+    """Goes inside `BoundedBody`, which hands over a body in one piece."""
+
+    def __init__(self, app: Any) -> None:
+        self.app = app
+        self._waiting: dict[str, list[_Call]] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
+        headers = dict(scope["headers"]) if scope["path"] == "/v1/events" else {}
+        if not _is_plain(scope, headers):
+            return await self.app(scope, receive, send)
+        message = await receive()
+        key = headers[b"authorization"].removeprefix(b"Bearer ").decode("latin-1")
+        answer = await self._join(key, message["body"], headers.get(b"idempotency-key", b""))
+        if isinstance(answer, Draft):
+            return await send_json(send, answer.status, orjson.dumps(acceptance_of(answer)))
+        if answer:
+            return await send_refusal(send, answer)
+
+        async def again() -> Any:
+            return message
+
+        return await self.app(scope, again, send)
+
+    def _join(self, key: str, body: bytes, idempotency_key: bytes) -> asyncio.Future[Answer]:
+        call = _Call(body, idempotency_key.decode("latin-1"), asyncio.get_running_loop().create_future())
+        if key not in self._waiting:
+            self._waiting[key] = []
+            self._tasks.add(task := asyncio.create_task(self._drain(key)))
+            task.add_done_callback(self._tasks.discard)
+        self._waiting[key].append(call)
+        return call.answer
+
+    async def _drain(self, key: str) -> None:
+        waiting = self._waiting[key]
+        while calls := waiting[:MAX_BATCH]:
+            del waiting[:MAX_BATCH]
+            self._tasks.add(task := asyncio.create_task(_answer(key, calls)))
+            task.add_done_callback(self._tasks.discard)
+            await asyncio.wait([task], timeout=_PATIENCE_SECONDS)
+        del self._waiting[key]
+
+
+def _is_plain(scope: Any, headers: dict[bytes, bytes]) -> bool:
+    return (
+        headers.get(b"authorization", b"").startswith(b"Bearer ")
+        and scope["method"] == "POST"
+        and not scope["query_string"]
+        and int(headers[b"content-length"]) <= _MAX_BYTES
+        and (not settings.SECURE_SSL_REDIRECT or headers.get(b"x-forwarded-proto") == b"https")
+    )
+
+
+async def _answer(key: str, calls: list[_Call]) -> None:
+    answers: list[Answer]
+    try:
+        answers = await asyncio.get_running_loop().run_in_executor(_threads, _store, key, calls)
+    except (InterfaceError, OperationalError) as error:
+        # The commit may have happened, and a second try would store an event without an id twice.
+        answers = [database_unavailable(error)] * len(calls)
+    except Exception:  # Nothing was stored. One by one, only the call at fault will fail.
+        answers = [None] * len(calls)
+    for call, answer in zip(calls, answers, strict=True):
+        if not call.answer.cancelled():
+            call.answer.set_result(answer)
+
+
+def _store(token: str, calls: list[_Call]) -> list[Answer]:
+    close_old_connections()
+    key = authenticate(token)
+    if key is None or Scope.SEND not in key.scopes:
+        return [None] * len(calls)
+    limit_rate(key.tenant, len(calls))
+    drafts = accept(key.tenant, [_document(call) for call in calls])
+    return [None if draft.refusal else draft for draft in drafts]
+
+
+def _document(call: _Call) -> Any:
+    try:
+        return with_id(read_json(call.body, "The body"), call.idempotency_key)
+    except Refusal:
+        return None
