@@ -6,7 +6,7 @@ INSTALL = .venv/bin/python -m pip install --quiet --disable-pip-version-check --
 COMPILE = .venv/bin/uv pip compile pyproject.toml --quiet --universal --python-version 3.11 \
 	--custom-compile-command "make lock" --annotation-style line
 
-.PHONY: setup run test lint bench lock
+.PHONY: setup run test lint bench chaos lock
 
 setup: .venv/.tools
 
@@ -25,6 +25,9 @@ lint: setup
 bench: setup
 	.venv/bin/python -m benchmarks $(ARGS)
 
+chaos: setup
+	.venv/bin/python -m chaos $(ARGS)
+
 # Keeps the present pins where it can; `make lock ARGS=--upgrade` moves them.
 lock: setup
 	$(COMPILE) --output-file requirements.txt $(ARGS)
@@ -42,5 +45,5 @@ lock: setup
 
 .venv/.tools: requirements-dev.txt .venv/.product
 	@echo "Installing the test tools into .venv"
-	@$(INSTALL) --requirement requirements-dev.txt
+	@$(INSTALL) --requirement requirements-dev.txt --editable client
 	@touch $@

@@ -48,10 +48,19 @@ DATABASES["default"] |= {
     "CONN_HEALTH_CHECKS": True,
     "DISABLE_SERVER_SIDE_CURSORS": True,
 }
+# A database that vanishes is noticed in half a minute, not after the kernel's two hours.
+DATABASES["default"]["OPTIONS"] = {
+    "connect_timeout": 5,
+    "keepalives_idle": 10,
+    "keepalives_interval": 5,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 25_000,
+} | DATABASES["default"].get("OPTIONS", {})
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 INSTALLED_APPS = [
     "notifications.operations",
+    "notifications.operations.imports",
     "notifications.api",
     "notifications.routing",
     "notifications.delivery",
@@ -172,6 +181,7 @@ CELERY_BEAT_SCHEDULE = {
         ("tidy", 60, "upkeep"),
         ("erase", 30, "upkeep"),
         ("retain", 600, "upkeep"),
+        ("import", 2, "imports"),
     ]
 }
 

@@ -1,0 +1,29 @@
+"""Django's `migrate`, and then the settings that free the locks of a host that vanished or froze.
+
+They are set on the role because PgBouncer refuses them as connection options, and at every run because a
+restored dump lacks them.
+"""
+
+from typing import Any
+
+from django.core.management.commands import migrate
+
+from notifications.core import sql
+
+_SESSION_SETTINGS = {
+    "idle_in_transaction_session_timeout": "30s",
+    "tcp_keepalives_idle": "10s",
+    "tcp_keepalives_interval": "5s",
+    "tcp_keepalives_count": "3",
+    "tcp_user_timeout": "25s",
+}
+
+
+class Command(migrate.Command):
+    def handle(self, *args: Any, **options: Any) -> None:
+        super().handle(*args, **options)
+        if options["plan"] or options["check_unapplied"]:
+            return
+        [(database,)] = sql.fetch("SELECT quote_ident(current_database())")
+        for name, value in _SESSION_SETTINGS.items():
+            sql.execute(f"ALTER ROLE CURRENT_USER IN DATABASE {database} SET {name} = '{value}'")
