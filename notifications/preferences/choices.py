@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 import orjson
 from django.db import transaction
+from django.utils import timezone
 
+from notifications.audit import counts
 from notifications.audit.actions import Actor, record_actions
 from notifications.audit.models import ActionEntry
 from notifications.core import sql
@@ -70,8 +72,12 @@ def change_preferences(tenant: Tenant, recipient_number: int, patch: Document, a
     return stored_preferences(tenant, recipient_number)
 
 
+@transaction.atomic
 def unsubscribe(tenant: Tenant, link: Link, actor: Actor) -> Change | None:
-    return set_switch(tenant, link.recipient_number, email_switch(link.category), False, actor)
+    change = set_switch(tenant, link.recipient_number, email_switch(link.category), False, actor)
+    if change:
+        counts.add_one(tenant.id, counts.Measure.UNSUBSCRIBES, link.category or "", at=timezone.now())
+    return change
 
 
 def email_switch(category: str | None) -> Path:

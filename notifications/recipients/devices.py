@@ -45,6 +45,7 @@ def register_devices(
             recipient_id=recipient,
             platform=fields["platform"],
             app=fields.get("app") or "",
+            app_version=fields.get("app_version") or "",
             token=token,
             token_hash=hashed,
             categories=fields.get("categories"),
@@ -64,7 +65,7 @@ def register_devices(
         ignore_conflicts=only_new,
         update_conflicts=not only_new,
         unique_fields=["tenant", "token_hash"],
-        update_fields=["recipient", "platform", "app", "categories", "seen_at", "retired_at"],
+        update_fields=["recipient", "platform", "app", "app_version", "categories", "seen_at", "retired_at"],
     )
     sql.execute(_EVICT, [sql.array({recipient for recipient, _ in devices})])
     return saved

@@ -104,6 +104,7 @@ class Device(models.Model):
     recipient = reference("recipients.Recipient")
     platform = models.CharField(max_length=8, choices=[("apns", "APNs"), ("fcm", "FCM")])
     app = models.CharField(max_length=255, blank=True)
+    app_version = models.CharField(max_length=40, blank=True, db_default="")
     token = models.TextField()
     token_hash = models.BinaryField(help_text="Tokens can be too long to index.")
     categories = ArrayField(models.TextField(), null=True, help_text="Only these; null for all.")

@@ -49,6 +49,7 @@ class NewDevice(DeviceFilter):
     platform = serializers.ChoiceField(["apns", "fcm"])
     token = Text(max_length=4096)
     app = Identifier(required=False, allow_null=True, help_text="Its bundle id or package name.")
+    app_version = Text(max_length=40, required=False, allow_null=True, help_text="For the token statistics.")
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
         if not re.fullmatch(r"[!-~]+", attrs["token"]):

@@ -28,7 +28,8 @@ def present(device: models.Device) -> dict[str, Any]:
     fields = {
         name: getattr(device, name) for name in ("platform", "token", "categories", "seen_at", "retired_at")
     }
-    return {"id": destination_id(device.id), "app": device.app or None, **fields}
+    app = {"app": device.app or None, "app_version": device.app_version or None}
+    return {"id": destination_id(device.id), **app, **fields}
 
 
 class DevicesView(PersonView):

@@ -149,6 +149,7 @@ class Migration(migrations.Migration):
                 ),
                 ("platform", models.CharField(choices=[("apns", "APNs"), ("fcm", "FCM")], max_length=8)),
                 ("app", models.CharField(blank=True, max_length=255)),
+                ("app_version", models.CharField(blank=True, db_default="", max_length=40)),
                 ("token", models.TextField()),
                 ("token_hash", models.BinaryField(help_text="Tokens can be too long to index.")),
                 (
