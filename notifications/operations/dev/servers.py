@@ -65,6 +65,7 @@ class Server(ABC):
     name: str
     _stop_signal: signal.Signals
     _child: Child
+    _ready_words = b"ready to accept connections"
 
     def __init__(self, folder: Path, address: str = LOOPBACK) -> None:
         self.address = address
@@ -104,8 +105,8 @@ class Server(ABC):
             self._child = self._launch(log)
         deadline = time.monotonic() + _START_SECONDS
         try:
-            # Both servers log these words. Their client libraries would triple the supervisor's memory.
-            while b"ready to accept connections" not in self.log.read_bytes().lower():
+            # Read from the log, since the servers' client libraries would triple our memory.
+            while self._ready_words not in self.log.read_bytes().lower():
                 if not self.running or time.monotonic() > deadline:
                     raise self._failure()
                 time.sleep(0.02)

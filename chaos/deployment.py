@@ -1,0 +1,136 @@
+"""The Procfile's processes on their hosts, and the servers that they share."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+import threading
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import httpx
+import psycopg
+
+from chaos.databases import Database, PgBouncer
+from chaos.network import Host
+from chaos.timeline import wait_until
+from notifications.operations.dev.children import IMPORT_ROOT, Child
+from notifications.operations.dev.servers import Redis, free_port
+from notifications.operations.dev.supervisor import read_procfile
+
+_START_SECONDS = 180
+_GRACE_SECONDS = 45
+# Only for knowing when to start checking. Phase 3 is an unknown send that waits to be looked up.
+_WORK_LEFT = """
+SELECT (SELECT count(*) FROM events_routingjob) + (SELECT count(*) FROM delivery_digestmember)
+     + (SELECT count(*) FROM delivery_delivery WHERE phase <> 3)
+     + (SELECT count(*) FROM events_event WHERE send_at > now() - interval '3 seconds')
+"""
+
+
+class Node:
+    """One process. Whoever interferes with it holds `lock`."""
+
+    def __init__(self, role: str, host: Host, command: list[str], deployment: "Deployment") -> None:
+        self.role, self.host, self.name = role, host, f"{role}@{host.name}"
+        self.lock = threading.Lock()
+        self.port = free_port()
+        self.url = f"http://{host.address}:{self.port}"
+        self._command, self._deployment = host.command(command), deployment
+
+    def start(self) -> None:
+        environment = self._deployment.environment | {"HOST": self.host.address, "PORT": str(self.port)}
+        with (self._deployment.folder / f"{self.name}.log").open("a") as log:
+            self.child = Child(self._command, cwd=IMPORT_ROOT, env=environment, stdout=log)
+
+    def kill(self) -> None:
+        self.child.finish()
+
+    def stop(self) -> bool:
+        """By SIGTERM. Returns whether it ended within the grace period."""
+        self.child.ask_to_stop()
+        return self.child.finish(_GRACE_SECONDS) != -signal.SIGKILL
+
+    def signal(self, number: signal.Signals) -> None:
+        self.child.process.send_signal(number)
+
+    def wait_until_ready(self) -> None:
+        if self.role == "web" and not wait_until(self._answers, _START_SECONDS):
+            raise TimeoutError(f"{self.name} did not become ready.")
+
+    def _answers(self) -> bool:
+        with suppress(httpx.TransportError):
+            return httpx.get(f"{self.url}/readyz", trust_env=False, verify=False).is_success
+        return False
+
+
+class Deployment(ExitStack):
+    """A process that ends of its own accord is started again, and counted in `exits`."""
+
+    def __init__(self, folder: Path, address: str, variables: Mapping[str, str], *, pgbouncer: bool) -> None:
+        super().__init__()
+        self.folder, self.address = folder, address
+        self.nodes: list[Node] = []
+        self.exits: Counter[str] = Counter()
+        self.pool: PgBouncer | None = None
+        self._pooled = pgbouncer
+        # Nothing from the shell may point these processes at real servers or providers.
+        self.environment = {
+            "PATH": os.environ["PATH"],
+            "PYTHONUNBUFFERED": "1",
+            "TIDINGS_ENV": "development",
+            **variables,
+        }
+
+    def new_database(self, name: str) -> Database:
+        return self.enter_context(Database(self.folder / name, self.address))
+
+    def use(self, database: Database) -> None:
+        """For processes that start from now on, with an empty Redis."""
+        self.database = database
+        self.redis = self.enter_context(Redis(database.folder.with_suffix(".redis"), self.address))
+        if self._pooled:
+            self.pool = self.enter_context(PgBouncer(database.folder.with_suffix(".pgbouncer"), database))
+        self.environment |= {"DATABASE_URL": (self.pool or database).url, "REDIS_URL": self.redis.url}
+
+    def command(self, *words: str) -> str:
+        environment = self.environment | {"DATABASE_URL": self.database.url}
+        command = [sys.executable, "-m", "config", *words]
+        return subprocess.check_output(command, cwd=IMPORT_ROOT, env=environment, text=True).strip()
+
+    def start(self, layout: Mapping[Host, Sequence[str]], without: str | None) -> None:
+        commands = read_procfile(IMPORT_ROOT / "Procfile", {})
+        for host, roles in layout.items():
+            for role in roles:
+                *shell, line = commands[role]
+                if without:
+                    line = re.sub(r"-m config (?=worker)", f"-m chaos.guards {without} ", line)
+                node = Node(role, host, [*shell, line], self)
+                node.start()
+                self.callback(node.kill)
+                self.nodes.append(node)
+        for node in self.nodes:
+            node.wait_until_ready()
+        ended = threading.Event()
+        keeper = threading.Thread(target=self._keep_alive, args=[ended])
+        keeper.start()
+        self.callback(keeper.join)
+        self.callback(ended.set)
+
+    def is_idle(self) -> bool:
+        with suppress(psycopg.OperationalError):
+            return not self.database.ask(_WORK_LEFT)
+        return False
+
+    def _keep_alive(self, ended: threading.Event) -> None:
+        while not ended.wait(0.2):
+            for node in self.nodes:
+                if node.lock.acquire(blocking=False):
+                    if not node.child.running:
+                        self.exits[node.role] += 1
+                        node.kill()
+                        node.start()
+                    node.lock.release()

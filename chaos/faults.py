@@ -1,0 +1,181 @@
+"""Things that go wrong for a while, and a seeded plan of them."""
+
+import os
+import random
+import signal
+import threading
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import psycopg
+import redis
+
+from chaos.deployment import Deployment, Node
+from chaos.network import Host
+from chaos.providers import Providers
+from chaos.timeline import Step, wait_until
+from notifications.operations.dev.servers import Server
+
+PAST_LEASE_SECONDS = 55  # A lease is 45 seconds, and lapsed ones are looked for every 5.
+
+_RECOVERY_SECONDS = 5  # Planned between two faults of one target, so that the second finds it at work.
+_END_LEASES = """
+UPDATE delivery_delivery SET due_at = now()
+WHERE id IN (SELECT id FROM delivery_delivery WHERE phase = 2 FOR UPDATE SKIP LOCKED)
+"""
+
+
+class Fault(NamedTuple):
+    name: str
+    weight: float
+    seconds: tuple[float, float]
+    targets: Sequence[Any]
+    inject: Callable[[Any, float], bool | None]  # Returns once it is over; False if it met no traffic.
+
+
+class Injector:
+    def __init__(self, chance: random.Random) -> None:
+        self.injected: Counter[str] = Counter()
+        self.diary: list[str] = []
+        self._chance = chance
+
+    def plan(self, faults: Sequence[Fault], count: int, seconds: float) -> list[Step]:
+        """Each kind comes at least once, if `count` allows."""
+        chance = self._chance
+        chosen = [*faults, *chance.choices(faults, [fault.weight for fault in faults], k=count)][:count]
+        busy: dict[Any, list[tuple[float, float]]] = defaultdict(list)
+        locks: dict[Any, threading.Lock] = defaultdict(threading.Lock)
+        steps = []
+        for fault in sorted(chosen, key=lambda fault: -fault.seconds[1]):
+            length = chance.uniform(*fault.seconds)
+            for _ in range(100):
+                at, target = chance.uniform(0, max(1, seconds - length)), chance.choice(fault.targets)
+                end = at + length + _RECOVERY_SECONDS
+                if all(end <= since or until <= at for since, until in busy[target]):
+                    break
+            busy[target].append((at, end))
+            steps.append(Step(at, partial(self.inject, fault, target, length, locks[target])))
+        return steps
+
+    def inject(self, fault: Fault, target: Any, seconds: float, lock: threading.Lock) -> None:
+        with lock:
+            name = getattr(target, "name", None) or target.adapter
+            self.diary.append(f"{time.strftime('%T', time.gmtime())} {fault.name}: {name}, {seconds:.1f} s")
+            if fault.inject(target, seconds) is not False:
+                self.injected[fault.name] += 1
+
+
+def of_processes(deployment: Deployment, *, real_leases: bool) -> list[Fault]:
+    workers = [node for node in deployment.nodes if node.role not in ("web", "beat")]
+    groups = {"worker": workers} | {
+        role: [node for node in deployment.nodes if node.role == role] for role in ("web", "beat")
+    }
+    faults = []
+    for role, nodes in groups.items():
+        faults.append(Fault(f"kill {role}", 3 * len(nodes), (0, 1), nodes, _kill))
+        faults.append(Fault(f"freeze {role}", len(nodes), (2, 6), nodes, _freeze))
+    if real_leases:
+        seconds = PAST_LEASE_SECONDS, PAST_LEASE_SECONDS + 5
+        return [*faults, Fault("freeze worker past its leases", 2.5, seconds, workers, _freeze)]
+    return [
+        *faults,
+        Fault("freeze worker and end all leases", 1, (6, 7), workers, partial(_outlast, deployment)),
+    ]
+
+
+def of_servers(deployment: Deployment) -> list[Fault]:
+    cache, database, pool = [deployment.redis], [deployment.database], deployment.pool
+    return [
+        Fault("wipe Redis", 4, (0, 0), cache, _wipe),
+        Fault("stall Redis", 3, (1, 5), cache, _stall),
+        Fault("kill Redis", 2, (0, 3), cache, _crash),
+        Fault("crash PostgreSQL", 3, (0, 2), database, _crash),
+        *([Fault("kill PgBouncer", 3, (0, 2), [pool], _crash)] if pool else []),
+    ]
+
+
+def of_providers(providers: Providers) -> list[Fault]:
+    servers = list(providers.servers.values())
+    return [
+        Fault(
+            f"provider: {behaviour.replace('_', ' ')}",
+            weight,
+            (0.1, 0.8),
+            servers,
+            partial(_misbehave, behaviour),
+        )
+        for behaviour, weight in {
+            "throttle": 10,
+            "hang": 8,
+            "hang_up": 10,
+            "server_error": 5,
+            "garbage": 3,
+        }.items()
+    ]
+
+
+def of_network(hosts: Sequence[Host]) -> list[Fault]:
+    return [Fault("cut off host", 12, (1, 12), hosts, _cut_off)]
+
+
+def end_leases(deployment: Deployment) -> None:
+    """As if the clock had jumped. The promise must hold however early a lease ends."""
+    try:
+        deployment.database.ask(_END_LEASES)
+    except psycopg.OperationalError:
+        time.sleep(0.5)
+        end_leases(deployment)
+
+
+def _kill(node: Node, seconds: float) -> None:
+    with node.lock:
+        node.kill()
+        time.sleep(seconds)
+        node.start()
+
+
+def _freeze(node: Node, seconds: float, meanwhile: Callable[[], None] = lambda: None) -> None:
+    with node.lock:
+        node.signal(signal.SIGSTOP)
+        meanwhile()
+        time.sleep(seconds)
+        node.signal(signal.SIGCONT)
+
+
+def _outlast(deployment: Deployment, node: Node, seconds: float) -> None:
+    _freeze(node, seconds, partial(end_leases, deployment))
+
+
+def _wipe(server: Server, seconds: float) -> None:
+    with redis.Redis.from_url(server.url) as client:
+        client.flushall()
+
+
+def _stall(server: Server, seconds: float) -> None:
+    os.kill(server.pid, signal.SIGSTOP)
+    time.sleep(seconds)
+    os.kill(server.pid, signal.SIGCONT)
+
+
+def _crash(server: Server, seconds: float) -> None:
+    server.kill()
+    time.sleep(seconds)
+    server.start()
+
+
+def _misbehave(behaviour: str, server: Any, seconds: float) -> bool:
+    usual, calls = server.default, server.calls
+    server.default = behaviour
+    time.sleep(seconds)
+    met = wait_until(lambda: server.calls > calls, 3)
+    server.default = usual
+    return met
+
+
+def _cut_off(host: Host, seconds: float) -> None:
+    host.cut_off()
+    time.sleep(seconds)
+    host.rejoin()

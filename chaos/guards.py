@@ -1,0 +1,51 @@
+"""Starts a worker with one guard taken out, to show that the checker notices. Tidings has no such switch."""
+
+import os
+import secrets
+import sys
+from collections.abc import Callable
+from dataclasses import replace
+from pkgutil import resolve_name
+from typing import Any
+
+import django
+
+from config.cli import main
+
+
+def _retrying_unknowns(after: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda call, *rest: after(replace(call, retry_unknown=True), *rest)
+
+
+def _trusting_routing(objection: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda case, now: None if case.routed else objection(case, now)
+
+
+def _fresh_ids(message_id: Callable[..., str]) -> Callable[..., str]:
+    return lambda *key: message_id(*key[:3], secrets.randbits(32))
+
+
+def _hiding_unknowns(after: Callable[..., Any]) -> Callable[..., Any]:
+    def hiding(*arguments: Any) -> Any:
+        step = after(*arguments)
+        return step._replace(state=type(step.state).SENT) if step.state.label == "unknown" else step
+
+    return hiding
+
+
+# The module, a function in it, and what to make of that function.
+GUARDS: dict[str, tuple[str, str, Callable[..., Any]]] = {
+    "at-most-once": ("delivery.retries", "after", _retrying_unknowns),
+    "unknown": ("delivery.retries", "after", _hiding_unknowns),
+    "recheck": ("intents.policy", "objection", _trusting_routing),
+    "stable-ids": ("delivery.composing", "message_id", _fresh_ids),
+    "sweeper": ("operations.sweeper", "wake", lambda wake: lambda lanes: None),
+}
+
+if __name__ == "__main__":
+    os.environ["DJANGO_SETTINGS_MODULE"] = "config.settings"
+    django.setup()
+    path, function, weaken = GUARDS[sys.argv.pop(1)]
+    module = resolve_name(f"notifications.{path}")
+    setattr(module, function, weaken(getattr(module, function)))
+    main()

@@ -1,0 +1,37 @@
+"""The verdict in words."""
+
+from collections import Counter
+
+from chaos.checker import Verdict
+from chaos.run import Run
+
+_EXAMPLES = 5
+
+
+def report(run: Run, verdict: Verdict) -> str:
+    ledger = run.ledger
+    cancels = sum(bool(event.cancelled_at) for event in ledger.events)
+    figures = {
+        "Faults": run.injector.injected,
+        "Calls made again": run.client.repeats,
+        "Processes that ended unasked": run.deployment.exits,
+        "Intents": verdict.outcomes,
+        "Messages that arrived": verdict.messages,
+        "Repeats of a push or webhook": verdict.repeats,
+        "Unknown, and arrived": verdict.unknown_arrived,
+        "Unknown, and did not arrive": verdict.unknown_missed,
+    }
+    lines = [
+        "",
+        f"Events: {len(ledger.events):,}, with {cancels:,} cancels and {len(ledger.opt_outs):,} opt-outs",
+    ]
+    lines += [f"{title}: {_listed(counts)}" for title, counts in figures.items()]
+    lines.append("")
+    for rule, found in verdict.violations.items():
+        lines += [f"{len(found):>7,}  {rule}", *(f"           {text}" for text in found[:_EXAMPLES])]
+    return "\n".join([*lines, "", "The promise holds." if verdict.holds else "The promise is broken."])
+
+
+def _listed(counts: Counter[str]) -> str:
+    parts = ", ".join(f"{name} {count:,}" for name, count in (+counts).most_common())
+    return f"{counts.total():,} ({parts})" if parts else "0"

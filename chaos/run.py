@@ -1,0 +1,116 @@
+"""One run: a deployment, its providers and its traffic, for a scenario to interfere with."""
+
+import random
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import orjson
+
+from chaos import faults, network, world
+from chaos.checker import Rule, Verdict, check
+from chaos.client import Client
+from chaos.deployment import Deployment
+from chaos.evidence import gather
+from chaos.ledger import Ledger
+from chaos.network import Host
+from chaos.providers import Providers
+from chaos.timeline import Step, play, wait_until
+from chaos.traffic import Traffic
+from notifications.operations.dev.binaries import find_postgres, find_redis
+from notifications.operations.dev.servers import LOOPBACK
+
+_WORKERS = ["urgent", "worker", "bulk", "beat"]
+_LAYOUT = {"web-a": ["web"], "web-b": ["web"], "work-a": _WORKERS, "work-b": _WORKERS}
+_SHORT_LAYOUT = _LAYOUT | {"work-b": ["worker"]}
+_PRODUCERS = 16
+_PROVIDER_SECONDS = 0.03  # For an answer, so that most faults find calls on the wire.
+_CALL_TIMEOUT_SECONDS = 5
+
+_started = time.monotonic()
+
+
+def say(text: str) -> None:
+    print(f"{time.monotonic() - _started:5.0f} s  {text}", flush=True)
+
+
+@dataclass
+class Options:
+    scenario: str
+    seed: int
+    messages: int
+    faults: int
+    seconds: float
+    patience: float
+    short: bool
+    hosts: bool
+    pgbouncer: bool
+    behind: float
+    without: str | None
+
+
+@dataclass
+class Run:
+    options: Options
+    deployment: Deployment
+    providers: Providers
+    hosts: dict[str, Host]
+    client: Client
+    ledger: Ledger
+    injector: faults.Injector
+    complaints: list[tuple[Rule, str]] = field(default_factory=list)  # What a scenario saw for itself.
+
+    def drive(self, interference: Sequence[Step]) -> None:
+        options = self.options
+        chance = random.Random(f"traffic {options.seed}")
+        calls = Traffic(self.client, self.ledger, chance).plan(options.messages, options.seconds)
+        say(f"Sending {len(self.ledger.events):,} events over {options.seconds:.0f} seconds")
+        with ThreadPoolExecutor(1) as beside:
+            interfering = beside.submit(play, interference, threads=len(interference))
+            play(calls, _PRODUCERS)
+            interfering.result()
+
+    def settle(self) -> bool:
+        say("Waiting for the work to end")
+        if self.options.short:
+            faults.end_leases(self.deployment)
+        return wait_until(self.deployment.is_idle, self.options.patience)
+
+    def judge(self) -> Verdict:
+        say("Counting at the providers and through the API")
+        verdict = check(self.ledger, gather(self.client, self.ledger, self.providers.copies()))
+        for rule, text in self.complaints:
+            verdict.violations[rule].append(text)
+        return verdict
+
+
+@contextmanager
+def prepared(options: Options, folder: Path) -> Iterator[Run]:
+    layout = _SHORT_LAYOUT if options.short and options.scenario == "faults" else _LAYOUT
+    with ExitStack() as stack:
+        address, hosts = LOOPBACK, {name: Host(name) for name in layout}
+        if options.hosts:
+            find_postgres(None, {}), find_redis()  # While they can still be fetched.
+            address, hosts = stack.enter_context(network.hosts(list(layout)))
+        providers = stack.enter_context(Providers(address, _PROVIDER_SECONDS))
+        variables = {
+            "TIDINGS_PROVIDERS": orjson.dumps(providers.accounts(_CALL_TIMEOUT_SECONDS)).decode(),
+            "TIDINGS_WEBHOOK_ALLOW": address,
+            "TIDINGS_ALLOWED_HOSTS": ",".join(host.address for host in hosts.values()),
+        }
+        deployment = stack.enter_context(Deployment(folder, address, variables, pgbouncer=options.pgbouncer))
+        deployment.use(deployment.new_database("primary"))
+        deployment.command("migrate")
+        key = deployment.command("tenant", "create", "chaos")
+        deployment.start({hosts[name]: roles for name, roles in layout.items()}, options.without)
+        say(f"Started {len(deployment.nodes)} processes")
+        webs = [node.url for node in deployment.nodes if node.role == "web"]
+        client = stack.enter_context(closing(Client(webs, key)))
+        # More than 1,000, so that an event to all of them is fanned out in chunks.
+        people = [world.person(number) for number in range(max(1050, min(6000, options.messages // 40)))]
+        world.create(client, people, providers.servers["webhook"].url)
+        injector = faults.Injector(random.Random(f"faults {options.seed}"))
+        yield Run(options, deployment, providers, hosts, client, Ledger(people), injector)
