@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
-from typing import Any
+from itertools import zip_longest
+from typing import Any, NamedTuple
 
+import orjson
 from django.conf import settings
 
 from notifications.catalog.kinds import Kind, current_kinds, kind_at, type_keys
@@ -22,6 +24,13 @@ MAX_SCHEDULE = timedelta(days=366)
 _SHAPE = NewEvent()
 
 
+class Envelope(NamedTuple):
+    """What a carrier knows of a document. It is no part of it, so a repeat may come in another."""
+
+    source: str | None = None
+    sent_at: datetime | None = None  # Stands in for `occurred_at`, so that an event expires while it waits.
+
+
 @dataclass(slots=True)
 class Draft:
     """One document on its way in. A well-formed one has a fingerprint; a sound one has a kind too."""
@@ -32,14 +41,23 @@ class Draft:
     kind: Kind | None = None
     refusal: Refusal | None = None
     duplicate: bool = False
+    source: str | None = None
 
     @property
     def status(self) -> int:
         return self.refusal.status if self.refusal else 200 if self.duplicate else 202
 
 
-def check(tenant: Tenant, documents: Sequence[Any], now: datetime) -> list[Draft]:
-    drafts = [_read(document) for document in documents]
+def check(
+    tenant: Tenant,
+    documents: Sequence[Any],
+    now: datetime,
+    *,
+    envelopes: Sequence[Envelope] = (),
+    history: bool = False,
+) -> list[Draft]:
+    drafts = [_read(document, envelope, now) for document, envelope in zip_longest(documents, envelopes)]
+    oldest = None if history else now - timedelta(days=settings.TIDINGS_RETENTION_DAYS)
     catalog = _Catalog(tenant, {draft.fields["type"] for draft in drafts if not draft.refusal})
     for draft in drafts:
         if draft.refusal:
@@ -47,7 +65,7 @@ def check(tenant: Tenant, documents: Sequence[Any], now: datetime) -> list[Draft
         try:
             kind = catalog.kind_for(draft.fields)
             kind.check_data(draft.fields.get("data") or {})
-            _check_times(draft.fields, now)
+            _check_times(draft.fields, oldest, now)
             if draft.fields.get("attachments") and Channel.EMAIL not in kind.spec.channels:
                 raise Invalid(
                     "Only email carries attachments, and this type sends none.", field="attachments"
@@ -59,13 +77,25 @@ def check(tenant: Tenant, documents: Sequence[Any], now: datetime) -> list[Draft
     return drafts
 
 
-def _read(document: Any) -> Draft:
+def _read(document: Any, envelope: Envelope | None, now: datetime) -> Draft:
     try:
         fields = parse(_SHAPE, document)
+        fingerprint = _fingerprint(document)
     except Refusal as refusal:
         return Draft(readable_id(document), {}, refusal=refusal)
-    fingerprint = keyed_number("event", document | {"id": None})
-    return Draft(fields.get("id") or str(uuid.uuid4()), fields, fingerprint)
+    draft = Draft(fields.get("id") or str(uuid.uuid4()), fields, fingerprint)
+    if envelope:
+        draft.source = envelope.source
+        if envelope.sent_at and not fields.get("occurred_at"):
+            fields["occurred_at"] = min(envelope.sent_at, now)
+    return draft
+
+
+def _fingerprint(document: dict[str, Any]) -> int:
+    try:
+        return keyed_number("event", document | {"id": None})
+    except orjson.JSONEncodeError as error:
+        raise Invalid(f"This cannot be stored as JSON ({error}); write such an id as a string.") from None
 
 
 class _Catalog:
@@ -94,12 +124,11 @@ class _Catalog:
         raise Invalid(f"The latest version of '{key}' is {self._current[key].number}.", field="type_version")
 
 
-def _check_times(fields: dict[str, Any], now: datetime) -> None:
+def _check_times(fields: dict[str, Any], oldest: datetime | None, now: datetime) -> None:
     occurred_at, send_at, expires_at = map(fields.get, ("occurred_at", "send_at", "expires_at"))
-    days = settings.TIDINGS_RETENTION_DAYS
-    if occurred_at and occurred_at < now - timedelta(days=days):
+    if occurred_at and oldest and occurred_at < oldest:
         raise Invalid(
-            f"Ids are remembered for {days} days, so an older event could be a repeat.",
+            f"Ids are remembered for {(now - oldest).days} days, so an older event could be a repeat.",
             field="occurred_at",
             code="too_old",
         )

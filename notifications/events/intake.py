@@ -1,15 +1,18 @@
 """The one way in. An event is stored, with its key and its routing job, before anything else happens."""
 
 import math
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 from typing import Any
 
 from django.utils import timezone
 
+from notifications.audit import counts
 from notifications.core import partitions, rates, sql
 from notifications.core.errors import Conflict, RateLimited
-from notifications.events.checks import Draft, check
+from notifications.events.checks import Draft, Envelope, check
+from notifications.events.models import Status
 from notifications.events.storing import store
 from notifications.tenants.models import Tenant
 
@@ -24,10 +27,22 @@ SELECT key.* FROM unnest(%s::text[]) AS wanted CROSS JOIN LATERAL (
     SELECT external_id, fingerprint FROM events_eventkey WHERE tenant_id = %s AND external_id = wanted LIMIT 1
 ) AS key
 """
-_CLAIM_CANCELLED_ID = """
-UPDATE events_eventkey SET event = %s, fingerprint = %s, created_at = %s
-WHERE tenant_id = %s AND external_id = %s AND event IS NULL
+_LOCK_RESERVED = """
+SELECT external_id, event FROM events_eventkey
+WHERE tenant_id = %s AND external_id = ANY(%s::text[]) AND fingerprint IS NULL ORDER BY external_id FOR UPDATE
 """
+_TAKE_OVER = """
+UPDATE events_eventkey SET created_at = %s, event = claim.number, fingerprint = claim.fingerprint
+FROM unnest(%s::text[], %s::bigint[], %s::bigint[]) AS claim (id, number, fingerprint)
+WHERE tenant_id = %s AND external_id = claim.id
+"""
+_DROP_HOLDERS = """
+WITH secrets AS (DELETE FROM events_eventsecret WHERE event = ANY(%(numbers)s::bigint[]))
+DELETE FROM events_event WHERE id = ANY(%(numbers)s::bigint[]) RETURNING id, status
+"""
+_RESULTS = {202: "accepted", 200: "duplicate", 409: "conflict"}
+
+Claim = tuple[Any, int, int | None]  # id, number, fingerprint
 
 
 def limit_rate(tenant: Tenant, events: int) -> None:
@@ -38,51 +53,79 @@ def limit_rate(tenant: Tenant, events: int) -> None:
         raise RateLimited(f"This tenant may send {rate:,} events a second.", max(1, math.ceil(answer[1])))
 
 
-def accept(tenant: Tenant, documents: Sequence[Any]) -> list[Draft]:
-    """Stores what is new and sound. Returns what became of each document, in order."""
+def accept(
+    tenant: Tenant,
+    documents: Sequence[Any],
+    *,
+    envelopes: Sequence[Envelope] = (),
+    history: bool = False,
+    replay: bool = False,
+) -> list[Draft]:
+    """Stores what is new and sound. Returns what became of each document, in order.
+
+    `history` may be of any age and is not routed. Neither it nor a `replay` updates a recipient.
+    """
     now = timezone.now()
-    drafts = check(tenant, documents, now)
+    drafts = check(tenant, documents, now, envelopes=envelopes, history=history)
     firsts: dict[Any, Draft] = {}
     for draft in drafts:
         if draft.kind:
             firsts.setdefault(draft.id, draft)
     with sql.batch_transaction():
         numbers = dict(zip(firsts, partitions.take_numbers(len(firsts)), strict=True)) if firsts else {}
-        rows = [(key, numbers[key], firsts[key].fingerprint) for key in sorted(firsts)]
-        new = (
-            {key for (key,) in sql.fetch(_CLAIM_IDS, [tenant.id, now, *sql.columns(rows)])} if rows else set()
-        )
+        claims = {key: (key, numbers[key], firsts[key].fingerprint) for key in sorted(firsts)}
+        new = claim_ids(tenant, claims.values(), now)
         # A repeat is a repeat even if its type has since changed so that it would now be refused.
         others = [d for d in drafts if d.id and d.fields and not (d.id in new and firsts[d.id] is d)]
-        cancelled = _settle_repeats(tenant, others, numbers, now) if others else set()
-        arrivals = {numbers[key]: draft for key, draft in firsts.items() if key in new or key in cancelled}
-        if arrivals:
-            store(tenant, arrivals, {numbers[key] for key in cancelled}, now)
+        known = _fingerprints(tenant, {draft.id for draft in others})
+        cancelled: set[int] = set()
+        if reserved := [claim for key, claim in claims.items() if key in known and known[key] is None]:
+            taken, cancelled = _take_over(tenant, reserved, now)
+            new |= taken
+            known |= _fingerprints(tenant, {key for key, *_ in reserved})
+        for draft in others:
+            if known.get(draft.id) is not None and not (draft.id in new and firsts[draft.id] is draft):
+                _settle_repeat(draft, known[draft.id])
+        if arrivals := {numbers[key]: draft for key, draft in firsts.items() if key in new}:
+            store(tenant, arrivals, cancelled, now, history, replay)
+        count_results(tenant, drafts)
     return drafts
 
 
-def _settle_repeats(tenant: Tenant, drafts: list[Draft], numbers: dict[Any, int], now: datetime) -> set[Any]:
-    """Marks duplicates and conflicts. Returns the ids that were cancelled before they came."""
-    known = _fingerprints(tenant, drafts)
-    cancelled = set()
-    for draft in drafts:
-        if draft.id not in known or (known[draft.id] is None and draft.refusal):
-            continue
-        if known[draft.id] is None:
-            claim = [numbers[draft.id], draft.fingerprint, now, tenant.id, draft.id]
-            claimed = sql.execute(_CLAIM_CANCELLED_ID, claim)
-            known |= _fingerprints(tenant, [draft])
-            if claimed:
-                cancelled.add(draft.id)
-                continue
-        if known[draft.id] == draft.fingerprint:
-            draft.duplicate, draft.refusal = True, None
-        else:
-            draft.refusal = Conflict(
-                "An event with this id and other content was already accepted.", field="id"
-            )
-    return cancelled
+def count_results(tenant: Tenant, drafts: Iterable[Draft]) -> None:
+    results = Counter(_RESULTS.get(draft.status, "refused") for draft in drafts)
+    counts.add(
+        {(tenant.id, counts.Measure.EVENTS, (name,)): n for name, n in results.items()}, timezone.now()
+    )
 
 
-def _fingerprints(tenant: Tenant, drafts: list[Draft]) -> dict[Any, int | None]:
-    return dict(sql.fetch(_KNOWN_IDS, [sql.array({draft.id for draft in drafts}), tenant.id]))
+def claim_ids(tenant: Tenant, claims: Collection[Claim], now: datetime) -> set[Any]:
+    """Takes them in the order of their ids, and returns the ids that were free."""
+    return (
+        {key for (key,) in sql.fetch(_CLAIM_IDS, [tenant.id, now, *sql.columns(claims)])} if claims else set()
+    )
+
+
+def _take_over(tenant: Tenant, claims: list[Claim], now: datetime) -> tuple[set[Any], set[int]]:
+    """Claims ids that only a cancellation or a rejected event holds; the latter makes way.
+
+    Returns the ids that were still so, and the new numbers of those that had been cancelled.
+    """
+    holders = dict(sql.fetch(_LOCK_RESERVED, [tenant.id, sql.array(key for key, *_ in claims)]))
+    claims = [claim for claim in claims if claim[0] in holders]
+    if not claims:
+        return set(), set()
+    sql.execute(_TAKE_OVER, [now, *sql.columns(claims), tenant.id])
+    statuses = dict(sql.fetch(_DROP_HOLDERS, {"numbers": sql.array(holders.values())}))
+    return set(holders), {n for key, n, _ in claims if statuses.get(holders[key]) != Status.REJECTED}
+
+
+def _settle_repeat(draft: Draft, accepted_fingerprint: int | None) -> None:
+    if draft.fingerprint == accepted_fingerprint:
+        draft.duplicate, draft.refusal = True, None
+    else:
+        draft.refusal = Conflict("An event with this id and other content was already accepted.", field="id")
+
+
+def _fingerprints(tenant: Tenant, ids: set[Any]) -> dict[Any, int | None]:
+    return dict(sql.fetch(_KNOWN_IDS, [sql.array(ids), tenant.id])) if ids else {}

@@ -28,6 +28,7 @@ class EventReason(models.TextChoices):
         "Its audience was empty: nobody was named, subscribed or left after exclusions.",
     )
     NO_CHANNELS = "no_channels", "Its type has no channels, so it is only recorded."
+    BACKFILLED = "backfilled", "It was loaded as history by backfill."
     ROUTING_ERROR = "routing_error", "Routing it failed repeatedly; the worker's log has the cause."
 
 
@@ -37,13 +38,18 @@ class EventKey(models.Model):
     pk = models.CompositePrimaryKey("tenant", "external_id")
     created_at = models.DateTimeField()
     event = models.BigIntegerField(null=True, help_text="Null if the id was cancelled before it arrived.")
-    fingerprint = models.BigIntegerField(null=True, help_text="A keyed hash of the JSON that was sent.")
+    fingerprint = models.BigIntegerField(
+        null=True, help_text="A keyed hash of the JSON, once it is accepted."
+    )
     tenant = reference("tenants.Tenant")
     external_id = models.CharField(max_length=255, db_collation="C")
 
 
 class Event(models.Model):
-    """A fact. Only `status`, `reason` and `large` change, and a scheduled one is renumbered when due."""
+    """A fact. Only `status`, `reason` and `large` change, and a scheduled one is renumbered when due.
+
+    One without a version was refused at intake, and its `reason` is the refusal's code; see `rejections`.
+    """
 
     id = models.BigIntegerField("number", primary_key=True)
     received_at = models.DateTimeField()
@@ -51,14 +57,15 @@ class Event(models.Model):
     send_at = models.DateTimeField(null=True)
     expires_at = models.DateTimeField(null=True)
     tenant = reference("tenants.Tenant")
-    type = reference("catalog.NotificationType")
-    version = reference("catalog.TypeVersion")
+    type = reference("catalog.NotificationType", null=True)
+    version = reference("catalog.TypeVersion", null=True)
     origin = models.SmallIntegerField()
     status = models.SmallIntegerField()
     large = models.BooleanField(db_default=False, help_text="Its audience put it in the bulk lane.")
     reason = models.CharField(max_length=30, blank=True, choices=EventReason)
     external_id = models.CharField("id", max_length=255, db_collation="C")
     correlation_id = models.CharField(max_length=255, db_collation="C", null=True)
+    source = models.TextField(null=True, help_text="Its place on a bus or in an outbox.")
     payload = models.BinaryField(help_text="Sealed: what rendering and the policy need.")
     audience = models.BinaryField(null=True, help_text="Sealed: what only routing needs.")
     attachments = models.BinaryField(null=True, help_text="Sealed.")

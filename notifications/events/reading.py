@@ -22,7 +22,7 @@ _EVENTS = """
 SELECT id, tenant_id, external_id, correlation_id, origin, status, reason, large,
        coalesce(send_at, received_at), occurred_at, expires_at, attachments IS NOT NULL,
        version_id, payload, {audience}
-FROM events_event WHERE id = ANY(%s::bigint[])
+FROM events_event WHERE id = ANY(%s::bigint[]) AND version_id IS NOT NULL
 """
 _NAMED_ONLY = (BY_NAME,)
 

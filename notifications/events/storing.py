@@ -20,7 +20,7 @@ from notifications.tenants.models import Tenant
 _FALLBACK_WAIT = timedelta(hours=24)
 _PATCH_FIELDS = {"id", *FIELDS}
 
-_COLUMNS = {
+COLUMNS = {
     "id": "int8",
     "tenant_id": "int4",
     "type_id": "int8",
@@ -37,6 +37,7 @@ _COLUMNS = {
     "expires_at": "timestamptz",
     "audience": "bytea",
     "attachments": "bytea",
+    "source": "text",
 }
 
 internal_ids = PublicIds("event")
@@ -46,9 +47,16 @@ def seed_key(type_id: int, dedupe_key: str) -> UUID:
     return UUID(bytes=keyed_hash("seed", type_id, dedupe_key))
 
 
-def store(tenant: Tenant, drafts: Mapping[int, Draft], cancelled: set[int], now: datetime) -> None:
+def store(
+    tenant: Tenant,
+    drafts: Mapping[int, Draft],
+    cancelled: set[int],
+    now: datetime,
+    history: bool,
+    replay: bool,
+) -> None:
     """Takes sound drafts by their new numbers."""
-    audiences = _save_audiences(tenant, drafts)
+    audiences = _save_audiences(tenant, drafts, update=not (history or replay))
     rows, secrets, seeds, to_route = [], [], set(), []
     for number, draft in drafts.items():
         fields, kind = draft.fields, draft.kind
@@ -63,12 +71,14 @@ def store(tenant: Tenant, drafts: Mapping[int, Draft], cancelled: set[int], now:
             reason = EventReason.SEED_ONLY.value
             if fields.get("dedupe_key"):
                 seeds.add(seed_key(kind.type_id, fields["dedupe_key"]))
+        elif history:
+            reason = EventReason.BACKFILLED.value
         elif send_at and send_at > now:
             status = Status.SCHEDULED
         else:
             size = jobs.guess_size(len(audiences[number]["people"]), "sources" in payload)
             to_route.append(jobs.NewJob(number, tenant.id, kind.spec.priority, size))
-        if secret:
+        if secret and not history:
             keep_until = send_at or now
             if kind.spec.order:
                 keep_until = min(keep_until + _FALLBACK_WAIT, expires_at or keep_until + _FALLBACK_WAIT)
@@ -76,8 +86,8 @@ def store(tenant: Tenant, drafts: Mapping[int, Draft], cancelled: set[int], now:
         attachments = seal(fields["attachments"]) if fields.get("attachments") else None
         identity = number, tenant.id, kind.type_id, kind.id, Origin.PRODUCT, status, reason, draft.id
         optional = fields.get("correlation_id"), send_at, expires_at, seal(audiences[number]), attachments
-        rows.append((*identity, now, occurred_at, seal(payload), *optional))
-    sql.copy("events_event", _COLUMNS, rows)
+        rows.append((*identity, now, occurred_at, seal(payload), *optional, draft.source))
+    sql.copy("events_event", COLUMNS, rows)
     EventSecret.objects.bulk_create(secrets)
     Seed.objects.bulk_create([Seed(key) for key in sorted(seeds)], ignore_conflicts=True)
     jobs.enqueue(to_route, now)
@@ -91,8 +101,8 @@ def store_internal(
     for number, (tenant_id, kind, data) in events.items():
         name = f"{origin.label}:{internal_ids.encode(number, 0)}"
         row = (number, tenant_id, kind.type_id, kind.id, origin, Status.ACCEPTED, "", name, now, now)
-        rows.append((*row, seal({"data": data}), None, None, None, None, None))
-    sql.copy("events_event", _COLUMNS, rows)
+        rows.append((*row, seal({"data": data}), None, None, None, None, None, None))
+    sql.copy("events_event", COLUMNS, rows)
 
 
 def _expiry(kind: Kind, given: datetime | None, start: datetime) -> datetime | None:
@@ -113,11 +123,11 @@ def _payload(kind: Kind, fields: dict[str, Any]) -> tuple[dict[str, Any], dict[s
     return payload, secret
 
 
-def _save_audiences(tenant: Tenant, drafts: Mapping[int, Draft]) -> dict[int, dict[str, Any]]:
+def _save_audiences(tenant: Tenant, drafts: Mapping[int, Draft], update: bool) -> dict[int, dict[str, Any]]:
     named = {number: [e for e in draft.fields["to"] if "id" in e] for number, draft in drafts.items()}
     entries = [entry for listed in named.values() for entry in listed]
     patches = (e if len(e) == 1 else {name: e[name] for name in e.keys() & _PATCH_FIELDS} for e in entries)
-    people = save_recipients(tenant.id, patches, revive=False)
+    people = save_recipients(tenant.id, patches, revive=False, update=update)
 
     def via(entry: dict[str, Any]) -> list[Any]:
         return [

@@ -9,6 +9,8 @@ from notifications.routing.member_sets import Stretch
 
 
 def why_no_intent(event: Event, recipient: Recipient) -> str:
+    if event.version_id is None:
+        return "The event was rejected, so it told nobody."
     stored = load_events([event.id], audience=True)[event.id]
     audience, topics = stored.audience, [source for source in stored.sources if source != BY_NAME]
     if audience is None:

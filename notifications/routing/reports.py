@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 from notifications.audit import trail
 from notifications.catalog.kinds import kinds_by_id
 from notifications.core.vocabulary import Channel
+from notifications.events import rejections
 from notifications.events.models import Event, EventReason, RoutingJob, Status
 from notifications.intents.codes import State
 from notifications.routing import fan_out
@@ -33,7 +34,8 @@ def describe_events(events: Sequence[Event]) -> list[dict[str, Any]]:
     counts: dict[int, dict[str, dict[str, int]]] = defaultdict(lambda: defaultdict(dict))
     for (number, channel, state), count in sorted(trail.tallies(numbers).items()):
         counts[number][Channel(channel).label][State(state).label] = count
-    kinds = kinds_by_id(event.version_id for event in events)
+    kinds = kinds_by_id(event.version_id for event in events if event.version_id)
+    refused = rejections.describe([event.id for event in events if not event.version_id])
     described = []
     for event in events:
         status, reason = current.get(event.id, (event.status, event.reason))
@@ -44,15 +46,19 @@ def describe_events(events: Sequence[Event]) -> list[dict[str, Any]]:
             if event.id in progress
             else "routed"
         )
+        if event.version_id:
+            kind, explanation = kinds[event.version_id], EventReason(reason).label if reason else None
+            by_type = {"type": kind.spec.key, "type_version": kind.number, "explanation": explanation}
+        else:  # It is missing if a sound event has just taken its place.
+            by_type = dict.fromkeys(("type", "type_version", "explanation")) | refused.get(event.id, {})
         described.append(
             {
                 "id": event.external_id,
-                "type": kinds[event.version_id].spec.key,
-                "type_version": kinds[event.version_id].number,
+                **by_type,
+                "source": event.source,
                 "correlation_id": event.correlation_id or event.external_id,
                 "state": state,
                 "reason": reason or None,
-                "explanation": EventReason(reason).label if reason else None,
                 "progress": round(progress.get(event.id, float(state == "routed")), 3),
                 "counts": counts[event.id],
                 "received_at": event.received_at,

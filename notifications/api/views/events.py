@@ -10,6 +10,7 @@ from rest_framework.response import Response
 from notifications.api.base import MAX_BATCH, ApiView, PageQuery, batch_route, page_of, paged, route
 from notifications.api.openapi import Problem
 from notifications.api.problems import problem
+from notifications.api.single_events import acceptance_of, with_id
 from notifications.catalog.models import NotificationType
 from notifications.core.fields import BoundedList, Flag, Identifier, Strict, Text, parse
 from notifications.events.checks import Draft, check
@@ -60,8 +61,11 @@ class EventQuery(PageQuery):
 
 class StoredEvent(serializers.Serializer):
     id = serializers.CharField()
-    type = serializers.CharField()
-    type_version = serializers.IntegerField()
+    type = serializers.CharField(allow_null=True, help_text="Null if it was rejected and named none.")
+    type_version = serializers.IntegerField(allow_null=True, help_text="Null if it was refused at intake.")
+    source = serializers.CharField(  # type: ignore[assignment]
+        allow_null=True, help_text="Its place on a bus or in an outbox, such as `kafka:orders:3:1207`."
+    )
     correlation_id = serializers.CharField()
     state = serializers.ChoiceField(STATES)
     reason = serializers.CharField(allow_null=True, help_text="Why it told nobody.")
@@ -102,13 +106,7 @@ class EventsView(ApiView):
     )
     def post(self, request: Request) -> Response:
         """202 once the event is stored. The same id again is 200 with equal JSON, and 409 with other JSON."""
-        document = request.data
-        if (
-            isinstance(document, dict)
-            and "id" not in document
-            and (key := request.META.get("HTTP_IDEMPOTENCY_KEY"))
-        ):
-            document = document | {"id": key}
+        document = with_id(request.data, request.META.get("HTTP_IDEMPOTENCY_KEY"))
         limit_rate(self.tenant, 1)
         dry_run = self.query.get("dry_run")
         [draft] = (
@@ -118,7 +116,7 @@ class EventsView(ApiView):
             raise draft.refusal
         if dry_run:
             return Response({"dry_run": True, "audience": audience_size(self.tenant.id, draft.fields)})
-        return Response({"id": draft.id, "duplicate": draft.duplicate}, draft.status)
+        return Response(acceptance_of(draft), draft.status)
 
     @route(Scope.READ, "listEvents", query=EventQuery, responses=page_of(StoredEvent))
     def get(self, request: Request) -> Response:

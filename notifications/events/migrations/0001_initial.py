@@ -43,7 +43,9 @@ class Migration(migrations.Migration):
                 ),
                 (
                     "fingerprint",
-                    models.BigIntegerField(help_text="A keyed hash of the JSON that was sent.", null=True),
+                    models.BigIntegerField(
+                        help_text="A keyed hash of the JSON, once it is accepted.", null=True
+                    ),
                 ),
                 ("external_id", models.CharField(db_collation="C", max_length=255)),
                 (
@@ -87,6 +89,7 @@ class Migration(migrations.Migration):
                                 "Its audience was empty: nobody was named, subscribed or left after exclusions.",
                             ),
                             ("no_channels", "Its type has no channels, so it is only recorded."),
+                            ("backfilled", "It was loaded as history by backfill."),
                             (
                                 "routing_error",
                                 "Routing it failed repeatedly; the worker's log has the cause.",
@@ -97,6 +100,7 @@ class Migration(migrations.Migration):
                 ),
                 ("external_id", models.CharField(db_collation="C", max_length=255, verbose_name="id")),
                 ("correlation_id", models.CharField(db_collation="C", max_length=255, null=True)),
+                ("source", models.TextField(help_text="Its place on a bus or in an outbox.", null=True)),
                 ("payload", models.BinaryField(help_text="Sealed: what rendering and the policy need.")),
                 ("audience", models.BinaryField(help_text="Sealed: what only routing needs.", null=True)),
                 ("attachments", models.BinaryField(help_text="Sealed.", null=True)),
@@ -118,6 +122,7 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.DO_NOTHING,
                         related_name="+",
                         to="catalog.notificationtype",
+                        null=True,
                     ),
                 ),
                 (
@@ -128,6 +133,7 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.DO_NOTHING,
                         related_name="+",
                         to="catalog.typeversion",
+                        null=True,
                     ),
                 ),
             ],

@@ -1,0 +1,114 @@
+"""Events that come over HTTP in another's envelope: CloudEvents, and a relay's outbox rows."""
+
+import json
+import re
+from typing import Any
+from urllib.parse import unquote_to_bytes
+
+from django.urls import path
+from drf_spectacular.types import OpenApiTypes
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from notifications.api.base import MAX_BATCH, ApiView, route
+from notifications.api.single_events import acceptance_of
+from notifications.api.views.events import Acceptance, EventResults, result_of
+from notifications.core.errors import Invalid
+from notifications.core.fields import BoundedList, Moment, Strict, parse, refuse
+from notifications.core.strict_json import read_json
+from notifications.events.checks import Envelope
+from notifications.events.intake import accept, limit_rate
+from notifications.events.sources import cloud_events
+from notifications.events.sources.cloud_events import BATCH, STRUCTURED
+from notifications.events.sources.messages import Message, receive
+from notifications.events.sources.outbox import outbox_message
+from notifications.tenants.models import Scope, Tenant
+
+
+class RowText(serializers.CharField):
+    """Whatever the row holds: a faulty one must not fail its batch."""
+
+    def run_validation(self, data: Any = None) -> str:
+        return data if isinstance(data, str) else refuse("Expected a string.")
+
+
+class OutboxRow(Strict):
+    id = serializers.IntegerField()
+    created_at = Moment()
+    event = RowText(help_text="The JSON of an event, as text.")
+
+
+class OutboxRows(Strict):
+    rows = BoundedList(child=OutboxRow(), max_length=MAX_BATCH)
+
+
+_ROWS, _CLOUD_BATCH = OutboxRows(), BoundedList(max_length=MAX_BATCH)
+_OBJECT = {"type": "object"}
+
+
+class OutboxView(ApiView):
+    @route(Scope.SEND, "relayOutbox", body=OutboxRows, responses=EventResults)
+    def post(self, request: Request) -> Response:
+        """After a 200 every row may be deleted: one that was refused is kept as a `rejected` event."""
+        rows = parse(_ROWS, request.data)["rows"]
+        return _received(self.tenant, [outbox_message(r["id"], r["created_at"], r["event"]) for r in rows])
+
+
+class CloudEventsView(ApiView):
+    @route(
+        Scope.SEND,
+        "sendCloudEvents",
+        body={"application/json": _OBJECT, STRUCTURED: _OBJECT, BATCH: {"type": "array", "items": _OBJECT}},
+        responses={202: Acceptance, 200: OpenApiTypes.OBJECT},
+    )
+    def post(self, request: Request) -> Response:
+        """CloudEvents 1.0: binary, structured or batch. Answers as `sendEvent` or `sendEvents` does.
+
+        A broker reads no results, so what is refused in a batch is also kept as a `rejected` event.
+        """
+        media = cloud_events.media_type(request.content_type)
+        if media == BATCH:
+            listed = parse(_CLOUD_BATCH, read_json(request.body, "The body"))
+            return _received(self.tenant, [*map(_batched, listed)])
+        document, time = cloud_events.to_event(_single(request, media))
+        limit_rate(self.tenant, 1)
+        [draft] = accept(self.tenant, [document], envelopes=[Envelope(sent_at=time)])
+        if draft.refusal:
+            raise draft.refusal
+        return Response(acceptance_of(draft), draft.status)
+
+
+def _single(request: Request, media: str) -> Any:
+    if media == STRUCTURED:
+        return read_json(request.body, "The body")
+    if media.startswith("application/cloudevents") or "ce-specversion" not in request.headers:
+        raise cloud_events.Unsupported(f"Send {STRUCTURED}, {BATCH}, or JSON with ce- headers.")
+    headers = {name.lower(): value for name, value in request.headers.items()}
+    attributes = {
+        name[3:]: _header_text(name, value) for name, value in headers.items() if name.startswith("ce-")
+    }
+    return cloud_events.from_binary(attributes, media, request.body)
+
+
+def _header_text(name: str, value: str) -> str:
+    if len(value) > 1 and value[0] == value[-1] == '"':  # Earlier versions of the binding allowed quoting.
+        value = re.sub(r"\\(.)", r"\1", value[1:-1])
+    try:
+        return unquote_to_bytes(value.encode("latin-1")).decode()
+    except UnicodeError:
+        raise Invalid("Expected percent-encoded UTF-8.", field=name) from None
+
+
+def _batched(entry: Any) -> Message:
+    is_one = isinstance(entry, dict) and "specversion" in entry
+    refusal = None if is_one else Invalid("Expected a CloudEvent.", field="specversion", code="required")
+    return Message("cloudevents", None, json.dumps(entry).encode(), refusal=refusal)
+
+
+def _received(tenant: Tenant, messages: list[Message]) -> Response:
+    limit_rate(tenant, len(messages))
+    return Response({"items": [*map(result_of, receive(tenant, messages))]})
+
+
+urlpatterns = [path("outbox", OutboxView.as_view()), path("cloudevents", CloudEventsView.as_view())]

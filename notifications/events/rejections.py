@@ -1,0 +1,203 @@
+"""Events that were refused where nobody hears a refusal. They are kept, sealed, for replay.
+
+Each is an event without a version. It holds its id only until a sound event claims it; where that id is
+unreadable or taken, it goes by a name made from its content.
+"""
+
+import json
+import re
+from collections.abc import Callable, Collection, Sequence
+from datetime import timedelta
+from typing import Any, NamedTuple
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from notifications.catalog.kinds import Kind, current_kinds
+from notifications.core import partitions, sql
+from notifications.core.crypto import keyed_hash, seal, unseal
+from notifications.core.errors import Invalid, Refusal
+from notifications.core.fields import readable_id
+from notifications.events.checks import Draft, Envelope
+from notifications.events.intake import accept, claim_ids
+from notifications.events.models import Event, EventKey, EventSecret, Origin, Status
+from notifications.events.reading import load_secrets
+from notifications.events.storing import COLUMNS
+from notifications.tenants.models import Tenant
+
+_SECRET_LIFE = timedelta(hours=24)
+_WORD = re.compile(r'"([^"\\]{1,255})"|([^\s"\',:\[\]{}]{1,255})')
+_GONE = "Its content is no longer held, so it cannot be replayed."
+
+
+class Rejection(NamedTuple):
+    refusal: Refusal
+    envelope: Envelope
+    document: Any
+    unreadable: bytes | None = None  # What came instead of a document.
+
+
+def rejected(tenant_id: int) -> QuerySet[Event]:
+    """Those that `retry` takes."""
+    return Event.objects.filter(tenant_id=tenant_id, status=Status.REJECTED, version=None)
+
+
+def keep(tenant: Tenant, rejections: Sequence[Rejection]) -> None:
+    """Keeping the same one again changes nothing."""
+    if not rejections:
+        return
+    now = timezone.now()
+    by_digest = {_digest(rejection): rejection for rejection in rejections}
+    kinds = current_kinds(tenant.id, {key for each in rejections if (key := _field(each.document, "type"))})
+    with sql.batch_transaction():
+        numbers = dict(zip(by_digest, partitions.take_numbers(len(by_digest)), strict=True))
+
+        def claim(digests: dict[str, str]) -> dict[str, str]:
+            free = claim_ids(tenant, [(name, numbers[digests[name]], None) for name in sorted(digests)], now)
+            return {digests[name]: name for name in free}
+
+        own = {name: d for d, each in reversed(by_digest.items()) if (name := readable_id(each.document))}
+        names = claim(own)
+        left = by_digest.keys() - names.keys() - _digests_holding(tenant, own.keys() - names.values())
+        names |= claim({f"rejected:{digest}": digest for digest in left})
+        rows, secrets = [], []
+        for digest, name in names.items():
+            each, number = by_digest[digest], numbers[digest]
+            kind, sent_at = kinds.get(_field(each.document, "type") or ""), each.envelope.sent_at or now
+            payload, secret = _payload(each, digest, kind)
+            if kind and secret:
+                until = now + min(kind.spec.expires_after or _SECRET_LIFE, _SECRET_LIFE)
+                secrets.append(EventSecret(event=number, keep_until=until, sealed=seal(secret)))
+            identity = number, tenant.id, kind and kind.type_id, None, Origin.PRODUCT, Status.REJECTED
+            facts = each.refusal.code, name, now, min(sent_at, now), seal(payload)
+            correlation = _field(each.document, "correlation_id") or readable_id(each.document)
+            rows.append((*identity, *facts, correlation, None, None, None, None, each.envelope.source))
+        sql.copy("events_event", COLUMNS, rows)
+        EventSecret.objects.bulk_create(secrets)
+
+
+def describe(numbers: Collection[int]) -> dict[int, dict[str, Any]]:
+    """The type as it was written, and why it was refused."""
+    rows = Event.objects.filter(id__in=numbers, version=None).values_list("id", "payload") if numbers else ()
+    kept = {number: unseal(payload)["rejection"] for number, payload in rows}
+    return {number: {"type": k["type"], "explanation": k["explanation"]} for number, k in kept.items()}
+
+
+@transaction.atomic
+def retry(tenant: Tenant, numbers: Collection[int]) -> list[Draft]:
+    """Takes them through intake again, oldest first. One that is refused again stays, with the new reason."""
+    wanted = rejected(tenant.id).filter(id__in=numbers).order_by("id")
+    keys = EventKey.objects.filter(
+        tenant=tenant, external_id__in=list(wanted.values_list("external_id", flat=True))
+    )
+    list(keys.order_by("external_id").select_for_update())  # The lock that cancel and intake take first.
+    events, secrets = list(wanted.select_for_update()), load_secrets(numbers)
+    payloads = {event.id: unseal(event.payload) for event in events}
+    drafts: dict[int, Draft] = {}
+    documents, envelopes = {}, []
+    for event in events:
+        kept = payloads[event.id]["rejection"]
+        if "unreadable" in kept:
+            drafts[event.id] = Draft(
+                event.external_id, {}, refusal=Invalid(kept["explanation"], code=event.reason)
+            )
+        elif "document" not in kept or (kept["has_secrets"] and event.id not in secrets):
+            drafts[event.id] = Draft(event.external_id, {}, refusal=Invalid(_GONE, code="content_gone"))
+        else:
+            document = documents[event.id] = json.loads(kept["document"])
+            if kept["has_secrets"]:
+                document["data"] |= json.loads(secrets[event.id]["fields"])
+            envelopes.append(Envelope(event.source, event.occurred_at))
+    drafts |= zip(
+        documents, accept(tenant, list(documents.values()), envelopes=envelopes, replay=True), strict=True
+    )
+    changed, settled = [], []
+    for event in events:
+        kept, refusal = payloads[event.id]["rejection"], drafts[event.id].refusal
+        if refusal is None:
+            settled.append(event.id)
+        elif _explain(refusal) != kept["explanation"]:
+            kept["explanation"] = _explain(refusal)
+            changed.append(Event(id=event.id, reason=refusal.code, payload=seal(payloads[event.id])))
+    Event.objects.bulk_update(changed, ["reason", "payload"])
+    # Intake has replaced those that held their own id; the rest went by a made-up name.
+    keys.filter(event__in=settled).delete()
+    EventSecret.objects.filter(event__in=settled).delete()
+    Event.objects.filter(id__in=settled).delete()
+    return [drafts[event.id] for event in events]
+
+
+def without_people(payload: dict[str, Any], is_erased: Callable[[str], object]) -> dict[str, Any] | None:
+    """A rejected event's payload less the erased, or None if it names none of them.
+
+    Others in `to` keep their notification. Content in which the erased cannot be singled out goes whole.
+    """
+    kept = payload["rejection"]
+    document = json.loads(kept.get("document", "null"))
+    if isinstance(document, dict) and isinstance(document.get("to"), list):
+
+        def stays(entry: Any) -> bool:
+            person = readable_id(entry if isinstance(entry, dict) else {"id": entry})
+            return person is None or not is_erased(person)
+
+        to, excepted = [*filter(stays, document["to"])], document.get("except")
+        if stays(document.get("actor")) and all(map(stays, excepted if isinstance(excepted, list) else ())):
+            if len(to) == len(document["to"]):
+                return None
+            if to:
+                return payload | {"rejection": kept | {"document": json.dumps(document | {"to": to})}}
+    else:
+        words = {quoted or bare for quoted, bare in _WORD.findall(kept.get("unreadable", ""))}
+        words |= {quoted or bare for quoted, bare in _WORD.findall(_as_typed(document))}
+        if not any(map(is_erased, words)):
+            return None
+    return payload | {"rejection": {"digest": kept["digest"], "type": kept["type"], "explanation": _GONE}}
+
+
+def _as_typed(document: Any) -> str:
+    return "" if document is None else _storable(json.dumps(document, ensure_ascii=False))
+
+
+def _storable(text: str) -> str:
+    return text.encode(errors="replace").decode()
+
+
+def _field(document: Any, name: str) -> str | None:
+    return readable_id({"id": document.get(name)}) if isinstance(document, dict) else None
+
+
+def _content(rejection: Rejection) -> str:
+    if rejection.unreadable is not None:
+        return rejection.unreadable.decode(errors="backslashreplace")
+    return json.dumps(rejection.document, sort_keys=True)  # As ASCII, which holds even half an emoji.
+
+
+def _digest(rejection: Rejection) -> str:
+    place = None if readable_id(rejection.document) else rejection.envelope.source
+    return keyed_hash("rejection", place, _content(rejection)).hex()
+
+
+def _digests_holding(tenant: Tenant, ids: Collection[str]) -> set[str]:
+    keys = EventKey.objects.filter(tenant=tenant, external_id__in=ids, fingerprint=None, event__isnull=False)
+    payloads = Event.objects.filter(id__in=list(keys.values_list("event", flat=True))).values_list("payload")
+    return {unseal(payload)["rejection"]["digest"] for (payload,) in payloads}
+
+
+def _explain(refusal: Refusal) -> str:
+    return " ".join(map(str, refusal.faults[:5]))
+
+
+def _payload(rejection: Rejection, digest: str, kind: Kind | None) -> tuple[dict[str, Any], dict[str, str]]:
+    """And its secret fields, which are purged early."""
+    document, secret = rejection.document, {}
+    kept: dict[str, Any] = {"digest": digest, "type": _field(document, "type")}
+    kept["explanation"] = _explain(rejection.refusal)
+    if kind and isinstance(data := document.get("data"), dict):
+        secret = {name: data[name] for name in kind.spec.secret if name in data}
+        document = document | {"data": {name: data[name] for name in data if name not in secret}}
+    if rejection.unreadable is None:
+        kept |= {"document": json.dumps(document), "has_secrets": bool(secret)}
+    else:
+        kept["unreadable"] = _content(rejection)
+    return {"data": {}, "rejection": kept}, {"fields": json.dumps(secret)} if secret else {}

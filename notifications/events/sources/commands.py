@@ -1,0 +1,50 @@
+"""What `consume` and `relay` share."""
+
+import gc
+import os
+import signal
+import threading
+from argparse import ArgumentParser
+from typing import Any
+
+from notifications.core.errors import Invalid
+from notifications.events.sources.consuming import Source, consume
+from notifications.tenants.commands import TenantCommand
+from notifications.tenants.models import Tenant
+
+
+class SourceCommand(TenantCommand):
+    url_variable: str  # So that a password need not stand in a command line.
+    url_example: str
+
+    def open_source(self, tenant: Tenant, url: str, options: dict[str, Any]) -> Source:
+        raise NotImplementedError
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--from", dest="url", help=f"{self.url_example} (default: ${self.url_variable})")
+        parser.add_argument("--once", action="store_true", help="stop when nothing is waiting")
+        self.add_tenant_option(parser)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        if not (url := options["url"] or os.environ.get(self.url_variable)):
+            raise Invalid(f"Say where to read with --from or {self.url_variable}: {self.url_example}.")
+        tenant, stop = self.tenant(options), threading.Event()
+        source = self.open_source(tenant, url, options)
+        # From another thread, as the signal may interrupt this one while it holds the flag's lock.
+        handlers = {
+            number: signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())
+            for number in (signal.SIGINT, signal.SIGTERM)
+        }
+        thresholds = gc.get_threshold()
+        gc.set_threshold(100_000)  # A batch makes many objects and no cycles.
+        try:
+            self.stdout.write(f"Reading events for '{tenant}'.")
+            self.stdout.flush()
+            totals = consume(tenant.id, source, stop, once=options["once"])
+        finally:
+            gc.set_threshold(*thresholds)
+            for number, handler in handlers.items():
+                signal.signal(number, handler)
+        self.stdout.write(
+            ", ".join(f"{totals[name]:,} {name}" for name in ("accepted", "duplicate", "rejected"))
+        )

@@ -1,0 +1,124 @@
+"""Redis Streams, read in a consumer group. An entry holds its JSON in the field `event`."""
+
+import logging
+import os
+import socket
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from notifications.core.errors import Invalid, Refusal
+from notifications.events.sources.consuming import BATCH, WAIT_SECONDS
+from notifications.events.sources.messages import Message
+
+logger = logging.getLogger(__name__)
+
+_TIMEOUT_SECONDS = 10
+_START = b"0-0"
+# An id is a time in milliseconds unless the producer chose it, as a counter say.
+_PLAUSIBLE_MILLISECONDS = range(1_500_000_000_000, 10_000_000_000_000)
+# In one step: deleting a consumer drops whatever it has just read.
+_FORGET_CONSUMERS = """
+for _, listed in ipairs(redis.call('XINFO', 'CONSUMERS', KEYS[1], ARGV[1])) do
+    local consumer = {}
+    for i = 1, #listed, 2 do consumer[listed[i]] = listed[i + 1] end
+    if consumer.pending == 0 and (consumer.name == ARGV[2] or consumer.idle > 3600000) then
+        redis.call('XGROUP', 'DELCONSUMER', KEYS[1], ARGV[1], consumer.name)
+    end
+end
+"""
+
+Entries = dict[str, list[tuple[bytes, dict[bytes, bytes]]]]
+
+
+class RedisStreams:
+    outages: tuple[type[Exception], ...] = (redis.RedisError,)
+
+    def __init__(
+        self, url: str, streams: Sequence[str], group: str, *, from_start: bool, claim_after: timedelta
+    ) -> None:
+        self._streams, self._group, self._claim_after = list(dict.fromkeys(streams)), group, claim_after
+        self._name = f"{socket.gethostname()}-{os.getpid()}"
+        self._cursors: dict[str, bytes] = {}
+        self._next_search = 0.0
+        self._held: Entries = {}
+        try:
+            self._redis: Any = redis.Redis.from_url(
+                url,
+                protocol=2,
+                socket_timeout=_TIMEOUT_SECONDS,
+                socket_connect_timeout=_TIMEOUT_SECONDS,
+                retry=Retry(NoBackoff(), 0),
+            )
+            self._join(from_start)
+        except (redis.RedisError, ValueError, TypeError) as error:
+            raise Refusal(f"Redis cannot be used: {error}") from None
+
+    def read(self) -> list[Message] | None:
+        try:
+            self._held = self._abandoned() or self._new()
+        except redis.ResponseError as error:
+            if not str(error).startswith(("NOGROUP", "UNBLOCKED")):
+                raise
+            self._join(from_start=True)  # The stream was deleted or lost, so all that it holds now is new.
+            return []
+        return [_message(stream, *entry) for stream, held in self._held.items() for entry in held] or None
+
+    def acknowledge(self) -> None:
+        for stream, entries in self._held.items():
+            self._redis.xack(stream, self._group, *(id for id, _ in entries))
+
+    def close(self) -> None:
+        with self._redis, suppress(redis.RedisError):
+            for stream in self._streams:
+                self._redis.eval(_FORGET_CONSUMERS, 1, stream, self._group, self._name)
+
+    def _join(self, from_start: bool) -> None:
+        for stream in self._streams:
+            try:
+                self._redis.xgroup_create(stream, self._group, "0" if from_start else "$", mkstream=True)
+            except redis.ResponseError as error:
+                if not str(error).startswith("BUSYGROUP"):
+                    raise
+
+    def _new(self) -> Entries:
+        share, block = max(1, BATCH // len(self._streams)), int(WAIT_SECONDS * 1000)
+        found = self._redis.xreadgroup(
+            self._group, self._name, dict.fromkeys(self._streams, ">"), share, block
+        )
+        return {stream.decode(): entries for stream, entries in found or ()}
+
+    def _abandoned(self) -> Entries:
+        """What any consumer, this one included, read a while ago and never acknowledged."""
+        if not self._cursors and time.monotonic() >= self._next_search:
+            self._cursors = dict.fromkeys(self._streams, _START)
+            self._next_search = time.monotonic() + self._claim_after.total_seconds() / 4
+        idle = self._claim_after // timedelta(milliseconds=1)
+        while self._cursors:
+            stream, cursor = self._cursors.popitem()
+            cursor, entries, *gone = self._redis.xautoclaim(
+                stream, self._group, self._name, idle, cursor, BATCH
+            )
+            if cursor != _START:
+                self._cursors[stream] = cursor
+            if any(gone):
+                context = {"stream": stream, "entries": len(gone[0]), "first": gone[0][0].decode()}
+                logger.error("Entries were trimmed before they were acknowledged", extra={"context": context})
+            if entries := [entry for entry in entries if entry[0]]:
+                return {stream: entries}
+        return {}
+
+
+def _message(stream: str, id: bytes, fields: dict[bytes, bytes]) -> Message:
+    milliseconds, source = int(id.partition(b"-")[0]), f"redis:{stream}:{id.decode()}"
+    at = datetime.fromtimestamp(milliseconds / 1000, UTC) if milliseconds in _PLAUSIBLE_MILLISECONDS else None
+    if b"event" in fields:
+        return Message(source, at, fields[b"event"])
+    refusal = Invalid("An entry must hold its JSON in this field.", field="event", code="required")
+    return Message(source, at, b"".join(b"%b: %b\n" % field for field in fields.items()), refusal=refusal)
