@@ -1,0 +1,91 @@
+import time
+from collections.abc import Iterable, Mapping
+from datetime import timedelta
+from typing import Any, Self, Unpack
+
+import httpx
+
+from tidings_client import calls
+from tidings_client.events import Accepted, Addressee, Event, Id, Options, Outcome, Profile, document_of
+from tidings_client.tokens import USUAL_LIFETIME, USUAL_SCOPES, Scope
+
+
+class Tidings:
+    """Keeps its connections and may be shared between threads. Calls raise `Refused` or `Unavailable`."""
+
+    def __init__(
+        self, url: str | None = None, api_key: str | None = None, *, timeout: float = 10, retries: int = 4
+    ) -> None:
+        """`url` and `api_key` default to TIDINGS_URL and TIDINGS_API_KEY. `timeout` is for each try."""
+        self._http = httpx.Client(**calls.http_options(url, api_key, timeout))
+        self._retries = retries
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._http.close()
+
+    def send(self, type: str, to: Addressee | Iterable[Addressee], **options: Unpack[Options]) -> Accepted:
+        """Returns once the event is stored. However many tries that takes, it is stored once."""
+        document = document_of({"type": type, "to": to, **options})
+        with calls.unsettled([document], []):
+            answer = self._call(calls.send(document))
+        return Accepted(answer["id"], answer["duplicate"])
+
+    def send_many(self, events: Iterable[Event]) -> list[Outcome]:
+        """Any number, in batches. A refused event raises nothing: look at each `error`."""
+        documents, batches = calls.send_many(events)
+        outcomes: list[Outcome] = []
+        with calls.unsettled(documents, outcomes):
+            for batch in batches:
+                outcomes += calls.outcomes(documents, len(outcomes), self._call(batch))
+        return outcomes
+
+    def event(self, id: Id) -> dict[str, Any]:
+        """Its `state`, and its `counts` by channel and state."""
+        return self._call(calls.event(id))
+
+    def cancel(self, id: Id, *, withdraw: bool = False) -> dict[str, int]:
+        """Stops what has not been sent. `withdraw` also removes it from inboxes."""
+        return self._call(calls.cancel(id, withdraw))
+
+    def save_recipient(self, id: Id, **profile: Unpack[Profile]) -> dict[str, Any]:
+        """Creates the person, or merges into them."""
+        return self._call(calls.save_recipient(id, profile))
+
+    def subscribe(self, topic: str, recipients: Id | Iterable[Id]) -> None:
+        for call in calls.change_subscribers(topic, "add", recipients):
+            self._call(call)
+
+    def unsubscribe(self, topic: str, recipients: Id | Iterable[Id]) -> None:
+        for call in calls.change_subscribers(topic, "remove", recipients):
+            self._call(call)
+
+    def token(
+        self, recipient: Id, *, scopes: Iterable[Scope] = USUAL_SCOPES, lifetime: timedelta = USUAL_LIFETIME
+    ) -> str:
+        """Asks Tidings for a token for /v1/me. `recipient_token` signs one without a call."""
+        return self._call(calls.token(recipient, scopes, lifetime))["token"]
+
+    def request(
+        self, method: str, path: str, body: Any = None, *, query: Mapping[str, Any] | None = None
+    ) -> Any:
+        """Any other route under /v1. A POST is tried again only if it cannot have taken effect."""
+        return self._call(calls.other(method, path, body, query))
+
+    def _call(self, call: calls.Call) -> Any:
+        tried = 0
+        while True:
+            tried += 1
+            answer: Any
+            try:
+                answer = self._http.send(call.request(self._http))
+            except httpx.TransportError as error:
+                answer = error
+            if (pause := calls.pause_before_retry(call, answer, tried, self._retries)) is None:
+                return calls.result(answer)
+            time.sleep(pause)

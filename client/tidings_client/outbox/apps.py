@@ -1,0 +1,6 @@
+from django.apps import AppConfig
+
+
+class OutboxConfig(AppConfig):
+    name = "tidings_client.outbox"
+    label = "tidings_outbox"
