@@ -8,6 +8,7 @@ urlpatterns = [
     path("", include("notifications.operations.urls")),
     path("openapi.json", SpectacularJSONAPIView.as_view(), name="schema"),
     path("docs", SpectacularSwaggerView.as_view(url_name="schema")),
+    path("", include("notifications.api.demo")),
     path("admin/", include("notifications.operations.console.urls")),
     path("", RedirectView.as_view(url="/admin/")),
 ]

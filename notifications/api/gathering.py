@@ -1,6 +1,6 @@
 """Group commit for `POST /v1/events`: calls that arrive while a key's last ones are being stored go together.
 
-This only ever says yes. A call that is unusual, or would be refused, goes on to the view for its answer.
+A call that is unusual, or not let in, goes on to the view for its answer.
 """
 
 import asyncio
@@ -31,8 +31,7 @@ Answer = Draft | Refusal | None
 
 
 class _Call(NamedTuple):
-    body: bytes
-    idempotency_key: str
+    document: Any
     answer: asyncio.Future[Answer]
 
 
@@ -50,7 +49,14 @@ class GatheredEvents:
             return await self.app(scope, receive, send)
         message = await receive()
         key = headers[b"authorization"].removeprefix(b"Bearer ").decode("latin-1")
-        answer = await self._join(key, message["body"], headers.get(b"idempotency-key", b""))
+        try:
+            document = read_json(message["body"], "The body")
+        except Refusal:
+            answer = None
+        else:
+            answer = await self._join(
+                key, with_id(document, headers.get(b"idempotency-key", b"").decode("latin-1"))
+            )
         if isinstance(answer, Draft):
             return await send_json(send, answer.status, orjson.dumps(acceptance_of(answer)))
         if answer:
@@ -61,8 +67,8 @@ class GatheredEvents:
 
         return await self.app(scope, again, send)
 
-    def _join(self, key: str, body: bytes, idempotency_key: bytes) -> asyncio.Future[Answer]:
-        call = _Call(body, idempotency_key.decode("latin-1"), asyncio.get_running_loop().create_future())
+    def _join(self, key: str, document: Any) -> asyncio.Future[Answer]:
+        call = _Call(document, asyncio.get_running_loop().create_future())
         if key not in self._waiting:
             self._waiting[key] = []
             self._tasks.add(task := asyncio.create_task(self._drain(key)))
@@ -97,6 +103,8 @@ async def _answer(key: str, calls: list[_Call]) -> None:
     except (InterfaceError, OperationalError) as error:
         # The commit may have happened, and a second try would store an event without an id twice.
         answers = [database_unavailable(error)] * len(calls)
+    except Refusal as refusal:
+        answers = [refusal] * len(calls)
     except Exception:  # Nothing was stored. One by one, only the call at fault will fail.
         answers = [None] * len(calls)
     for call, answer in zip(calls, answers, strict=True):
@@ -110,12 +118,4 @@ def _store(token: str, calls: list[_Call]) -> list[Answer]:
     if key is None or Scope.SEND not in key.scopes:
         return [None] * len(calls)
     limit_rate(key.tenant, len(calls))
-    drafts = accept(key.tenant, [_document(call) for call in calls])
-    return [None if draft.refusal else draft for draft in drafts]
-
-
-def _document(call: _Call) -> Any:
-    try:
-        return with_id(read_json(call.body, "The body"), call.idempotency_key)
-    except Refusal:
-        return None
+    return [draft.refusal or draft for draft in accept(key.tenant, [call.document for call in calls])]
