@@ -140,5 +140,9 @@ def events(scale: float) -> Iterator[Figure]:
         batches = [orjson.dumps({"events": listed[first : first + 1000]}) for first in range(0, people, 1000)]
         rate = intake_rate(stack, "events/batch", batches, people, 2)
         yield Figure(f"{people:,} events in batches of 1,000", rate, "/s", theirs, "a task each", 20)
-        rate = intake_rate(stack, "events", [*map(orjson.dumps, small_events("single", singles))], singles, 8)
-        yield Figure(f"{singles:,} single calls, 8 at a time", rate, "/s", theirs, "a task each", 2)
+        for clients, count, goal in ((64, 4 * singles, 2), (8, singles, None), (1, singles // 5, None)):
+            bodies = [*map(orjson.dumps, small_events(f"single{clients}", count))]
+            rate = intake_rate(stack, "events", bodies, count, clients)
+            yield Figure(
+                f"{count:,} single calls, {clients} at a time", rate, "/s", theirs, "a task each", goal
+            )

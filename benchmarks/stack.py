@@ -105,6 +105,16 @@ class Stack:
         family = [psutil.Process(self.pid), *psutil.Process(self.pid).children()]
         return [p for p in family if "python" in p.exe() and containing in " ".join(p.cmdline())]
 
+    def cpu_seconds(self) -> dict[str, float]:
+        """So far. A process's own time includes that of its children which have ended."""
+        family = psutil.Process(self.pid).children(recursive=True)
+        parts = {
+            "web": self.processes("uvicorn"),
+            "workers": self.processes("worker"),
+            "PostgreSQL": [process for process in family if process.name() == "postgres"],
+        }
+        return {part: sum(sum(p.cpu_times()[:4]) for p in members) for part, members in parts.items()}
+
     def megabytes(self, containing: str = "") -> float:
         return sum(process.memory_info().rss for process in self.processes(containing)) / 2**20
 
