@@ -11,17 +11,22 @@ class Outcome(NamedTuple):
     failed: bool
 
 
+def command(*words):
+    out, errors = StringIO(), StringIO()
+    try:
+        call_command(*words, stdout=out, stderr=errors)
+    except CommandError as error:
+        return Outcome(out.getvalue(), f"{errors.getvalue()}{error}", True)
+    return Outcome(out.getvalue(), errors.getvalue(), False)
+
+
 @pytest.fixture
 def load(tenant, tmp_path):
     """Runs a command on a file with this content."""
 
-    def run(content, *options, command="recipients import"):
-        path, out, errors = tmp_path / "upload", StringIO(), StringIO()
+    def run(content, *options, using="recipients import"):
+        path = tmp_path / "upload"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        try:
-            call_command(*command.split(), str(path), *options, stdout=out, stderr=errors)
-        except CommandError as error:
-            return Outcome(out.getvalue(), f"{errors.getvalue()}{error}", True)
-        return Outcome(out.getvalue(), errors.getvalue(), False)
+        return command(*using.split(), str(path), *options)
 
     return run

@@ -7,7 +7,7 @@ from tests.pipeline import run
 
 @pytest.fixture
 def suppress(load):
-    return partial(load, command="suppressions import")
+    return partial(load, using="suppressions import")
 
 
 def listed(api):

@@ -1,0 +1,230 @@
+"""Routing stored events again. Only people without an intent get one, under the event's own version."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from enum import Enum
+from functools import cache, partial
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from notifications.audit.actions import Actor, record_action
+from notifications.catalog.kinds import type_keys
+from notifications.core import partitions, sql
+from notifications.core.errors import NotFound, Refusal
+from notifications.core.fields import did_you_mean
+from notifications.events import jobs, rejections
+from notifications.events.audience import BY_NAME, Source
+from notifications.events.models import Event, EventReason, Origin, RoutingJob, Status
+from notifications.events.reading import get_event, load_secrets
+from notifications.intents.codes import Reason
+from notifications.intents.facts import Notice
+from notifications.intents.gathering import BURST_LIMITED, load_notices
+from notifications.intents.models import Intent
+from notifications.routing import fan_out
+from notifications.routing.audiences import LAST_NUMBER, Query
+from notifications.routing.deciding import route_people
+from notifications.routing.member_sets import Stretch
+from notifications.routing.reports import in_state
+from notifications.routing.unreached import Work, reach
+from notifications.tenants.models import Tenant
+
+BATCH = 500
+# Someone who joined just before an event may have committed after it was routed, or on a slower clock.
+JOINING = timedelta(minutes=1)
+
+_NOBODY = Source(topic="/")  # No key holds a slash.
+
+
+class Outcome(Enum):
+    QUEUED = "queued for routing"
+    COMPLETED = "completed"
+    COMPLETE = "already complete"
+    REFUSED = "still rejected"
+    SILENT = "left alone: told nobody on purpose, or had nobody to tell"
+    UNDER_WAY = "left alone: scheduled or being routed"
+    CANCELLED = "left alone: cancelled"
+    TOO_OLD = "left alone: past retention"
+    NO_SECRETS = "left alone: secret fields purged"
+
+
+@dataclass(frozen=True)
+class Selection:
+    ids: Sequence[str] = ()
+    type: str | None = None
+    state: str | None = None
+    since: datetime | None = None  # Of when it was received.
+    until: datetime | None = None
+
+
+@dataclass
+class Replayed:
+    """What became of one batch."""
+
+    outcomes: dict[int, Outcome] = field(default_factory=dict)
+    refusals: list[tuple[str, Refusal]] = field(default_factory=list)
+    people: int = 0  # Who got their missing intents.
+
+
+def select(tenant: Tenant, selection: Selection) -> QuerySet[Event]:
+    """Its end is fixed, as an event that is accepted at last takes a new number."""
+    events = Event.objects.filter(tenant=tenant, origin=Origin.PRODUCT)
+    events = events.filter(id__lte=events.order_by("-id").values_list("id", flat=True).first() or 0)
+    if selection.ids:
+        events = events.filter(id__in=[get_event(tenant.id, each).id for each in selection.ids])
+    if selection.state:
+        events = in_state(events, selection.state)
+    if selection.since:
+        events = events.filter(received_at__gte=selection.since)
+    if selection.until:
+        events = events.filter(received_at__lt=selection.until)
+    if key := selection.type:
+        # Those that came before their type existed have its key only in their sealed content.
+        untyped = events.filter(status=Status.REJECTED, type=None)
+        early = [
+            number
+            for numbers in in_batches(untyped)
+            for number, kept in rejections.describe(numbers).items()
+            if kept["type"] == key
+        ]
+        if not early and key not in (keys := type_keys(tenant.id)):
+            raise NotFound(f"There is no type '{key}'.{did_you_mean(key, keys)}")
+        events = events.filter(Q(type__key=key) | Q(id__in=early))
+    return events
+
+
+def in_batches(events: QuerySet[Event]) -> Iterator[list[int]]:
+    numbers = events.order_by("id").values_list("id", flat=True)
+    page = list(numbers[:BATCH])
+    while page:
+        yield page
+        page = list(numbers.filter(id__gt=page[-1])[:BATCH])
+
+
+def replay(tenant: Tenant, numbers: Sequence[int], actor: Actor, *, dry_run: bool = False) -> Replayed:
+    """Safe to interrupt, to repeat and to run twice at once."""
+    result = Replayed()
+    with sql.batch_transaction():
+        _retry_refused(tenant, numbers, result)
+        notices = _sort_out([n for n in numbers if n not in result.outcomes], result)
+        never_begun = [n.event.number for n in notices if _broke_off(n) and not n.event.large]
+        _requeue(never_begun, result)
+        transaction.set_rollback(dry_run)
+    _complete([notice for notice in notices if notice.event.number not in never_begun], result, dry_run)
+    counts = Counter(result.outcomes.values())
+    if not dry_run and (changed := counts[Outcome.QUEUED] + counts[Outcome.COMPLETED]):
+        record_action(tenant.id, "events.replayed", actor, events=changed, people=result.people)
+    return result
+
+
+def _retry_refused(tenant: Tenant, numbers: Sequence[int], result: Replayed) -> None:
+    refused = list(rejections.rejected(tenant.id).filter(id__in=numbers).values_list("id", flat=True))
+    # Should another run have taken some meanwhile, there are fewer drafts; only the counts are read.
+    result.outcomes |= dict.fromkeys(refused, Outcome.UNDER_WAY)
+    for number, draft in zip(
+        sorted(refused), rejections.retry(tenant, refused) if refused else (), strict=False
+    ):
+        result.outcomes[number] = Outcome.COMPLETE if draft.duplicate else Outcome.QUEUED
+        if draft.refusal:
+            result.outcomes[number] = Outcome.REFUSED
+            result.refusals.append((draft.id or "(no id)", draft.refusal))
+
+
+def _sort_out(numbers: Sequence[int], result: Replayed) -> list[Notice]:
+    """Returns those that may lack intents. Jobs are read twice, as one can end or begin meanwhile."""
+    with_jobs = RoutingJob.objects.filter(event__in=numbers).values_list("event", flat=True)
+    routing = set(with_jobs.all())
+    notices = load_notices(numbers, audience=True)
+    routing.update(with_jobs.all())
+    standing = cache(partial(partitions.standing, Intent._meta.db_table))
+    for number in numbers:
+        event = notices[number].event if number in notices else None
+        if event is None or event.status == Status.CANCELLED:
+            result.outcomes[number] = Outcome.CANCELLED
+        elif event.status == Status.SCHEDULED or number in routing:
+            result.outcomes[number] = Outcome.UNDER_WAY
+        elif event.reason and event.reason != EventReason.ROUTING_ERROR:
+            result.outcomes[number] = Outcome.SILENT
+        elif standing(number // partitions.WIDTH) is not partitions.Standing.ATTACHED:
+            result.outcomes[number] = Outcome.TOO_OLD  # Nothing shows any more who was told.
+    return [notice for number, notice in notices.items() if number not in result.outcomes]
+
+
+def _broke_off(notice: Notice) -> bool:
+    return notice.event.status == Status.REJECTED
+
+
+def _requeue(numbers: Sequence[int], result: Replayed) -> None:
+    """Nothing of their routing was committed, so they are routed like new ones."""
+    broken = Event.objects.filter(id__in=numbers, status=Status.REJECTED, large=False)
+    locked = list(broken.order_by("id").select_for_update(no_key=True).values_list("id", flat=True))
+    result.outcomes |= dict.fromkeys(numbers, Outcome.UNDER_WAY)
+    new_jobs = []
+    for notice in _with_secrets([*load_notices(locked, audience=True).values()], result):
+        event = notice.event
+        size = jobs.guess_size(
+            len(event.audience.people) if event.audience else 0, event.sources != (BY_NAME,)
+        )
+        new_jobs.append(jobs.NewJob(event.number, event.tenant_id, event.kind.spec.priority, size))
+        result.outcomes[event.number] = Outcome.QUEUED
+    Event.objects.filter(id__in=[job.event for job in new_jobs]).update(status=Status.ACCEPTED, reason="")
+    jobs.enqueue(new_jobs, timezone.now())
+
+
+def _complete(notices: Sequence[Notice], result: Replayed, dry_run: bool) -> None:
+    broken = [notice.event.number for notice in notices if _broke_off(notice)]
+    # The routing error took the place of this reason on the event.
+    capped = {n for n in broken if _first_reason(n) == Reason.BURST_LIMIT}
+
+    def route(work: Work) -> None:
+        sendable = {notice.event.number for notice in _with_secrets([notice for notice, _ in work], result)}
+        work = [(notice, chunk) for notice, chunk in work if notice.event.number in sendable]
+        for notice, chunk in work:
+            notice.stopped = BURST_LIMITED if notice.event.number in capped else notice.stopped
+            result.outcomes[notice.event.number] = Outcome.COMPLETED
+            result.people += len(chunk.people)
+        if work:
+            route_people(work, timezone.now())
+
+    result.outcomes |= {notice.event.number: Outcome.COMPLETE for notice in notices}
+    received = dict(Event.objects.filter(id__in=broken).values_list("id", "received_at"))
+    reach({n.event.number: _audience_then(n, received) for n in notices}, route, dry_run=dry_run)
+    for number in broken:
+        if result.outcomes[number] is not Outcome.NO_SECRETS:
+            result.outcomes[number] = Outcome.COMPLETED
+            reason = EventReason.BURST_LIMIT if number in capped else ""
+            if not dry_run:
+                Event.objects.filter(id=number, status=Status.REJECTED).update(
+                    status=Status.ACCEPTED, reason=reason
+                )
+
+
+def _audience_then(notice: Notice, received: dict[int, datetime]) -> Query:
+    """Where routing finished, a doubt counts against sending. Where it broke off, people are waiting."""
+    event = notice.event
+    if _broke_off(notice):
+        return fan_out.query(
+            notice, Stretch(0, LAST_NUMBER, max(event.started_at, received[event.number]), 0)
+        )
+    query = fan_out.query(notice, Stretch(0, LAST_NUMBER, event.started_at - JOINING, 0))
+    # Nothing records what people's interests were at the time.
+    return query._replace(sources=[_NOBODY if s.top_only or s.engaged_with else s for s in query.sources])
+
+
+def _first_reason(number: int) -> int | None:
+    return (
+        Intent.objects.filter(event_id=number)
+        .order_by("recipient_id")
+        .values_list("reason", flat=True)
+        .first()
+    )
+
+
+def _with_secrets(notices: Sequence[Notice], result: Replayed) -> list[Notice]:
+    needing = {notice.event.number for notice in notices if notice.event.has_secrets}
+    purged = needing - load_secrets(needing).keys()
+    result.outcomes |= dict.fromkeys(purged, Outcome.NO_SECRETS)
+    return [notice for notice in notices if notice.event.number not in purged]
