@@ -53,6 +53,16 @@ def keys(text: str) -> Any:
     return [key for part in re.split(r"[,;|\r\n]", text) if (key := part.strip())]
 
 
+def mapping_of(pairs: Iterable[str]) -> dict[str, str]:
+    mapping = {}
+    for pair in pairs:
+        column, _, target = pair.rpartition("=")
+        if not column.strip():
+            raise Invalid(f"--map: '{pair}' is not COLUMN=FIELD, such as 'Customer no=id'.")
+        mapping[column.strip()] = target.strip()
+    return mapping
+
+
 class Column(NamedTuple):
     name: str
     inner: tuple[str, ...]  # For `data.plan`, the name is "data" and this is ("plan",).

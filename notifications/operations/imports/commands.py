@@ -2,7 +2,7 @@
 
 import os
 import sys
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentParser
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import fields
@@ -12,28 +12,18 @@ from django.core.management import CommandError
 from tqdm import tqdm
 
 from notifications.core.errors import Invalid
+from notifications.operations.imports.columns import mapping_of
 from notifications.operations.imports.reports import Fault, Options, Progress, Report
 from notifications.tenants.commands import TenantCommand
 
 
-def column_and_field(text: str) -> tuple[str, str]:
-    column, equals, field = text.rpartition("=")
-    if not equals or not column.strip():
-        raise ArgumentTypeError(f"'{text}' is not COLUMN=FIELD, such as 'Customer no=id'")
-    return column.strip(), field.strip()
-
-
 class FileCommand(TenantCommand):
-    def add_file(self, parser: ArgumentParser, kind: str) -> None:
-        parser.add_argument("file", metavar="FILE", help=f"{kind}; - for standard input")
+    def add_file(self, parser: ArgumentParser) -> None:
+        parser.add_argument("file", metavar="FILE", help="CSV or JSON Lines; - for standard input")
         parser.add_argument("--encoding", default="utf-8", help="default: %(default)s")
         parser.add_argument("--dry-run", action="store_true", help="check every row, and change nothing")
-
-    def add_table(self, parser: ArgumentParser) -> None:
-        self.add_file(parser, "CSV or JSON Lines")
         parser.add_argument(
             "--map",
-            type=column_and_field,
             action="append",
             metavar="COLUMN=FIELD",
             help="read a column as this field; COLUMN= leaves it out; repeatable",
@@ -41,11 +31,13 @@ class FileCommand(TenantCommand):
         parser.add_argument(
             "--ignore-unknown", action="store_true", help="leave out columns that fill no field"
         )
+
+    def add_region(self, parser: ArgumentParser) -> None:
         parser.add_argument("--region", metavar="COUNTRY", help="of national phone numbers, such as US")
 
     def load(self, given: dict[str, Any], run: Callable[[IO[bytes], Options, Progress], Report]) -> None:
         chosen = {field.name: given[field.name] for field in fields(Options) if field.name in given}
-        options = Options(**chosen, mapping=dict(given.get("map") or ()))
+        options = Options(**chosen, mapping=mapping_of(given.get("map") or ()))
         try:
             opened = nullcontext(sys.stdin.buffer) if given["file"] == "-" else open(given["file"], "rb")  # noqa: SIM115
         except OSError as error:
@@ -56,7 +48,7 @@ class FileCommand(TenantCommand):
                 total=size, unit="B" if size else " batches", unit_scale=True, disable=None, leave=False
             ) as bar:
 
-                def progress(faults: list[Fault]) -> None:
+                def progress(report: Report, faults: list[Fault]) -> None:
                     bar.clear()
                     for fault in faults:
                         self.stderr.write(str(fault))

@@ -1,6 +1,7 @@
 """Taking a file's rows in, one committed batch at a time, so that memory does not grow with the file."""
 
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from typing import IO, Any
 
 import phonenumbers
@@ -40,15 +41,14 @@ def load(
 
     def flush() -> None:
         nonlocal characters
-        with transaction.atomic():
+        with _undone() if options.dry_run else nullcontext():
             refused = save(rows) if rows else {}
-            transaction.set_rollback(options.dry_run)
         faults = report.count(len(rows) + len(refusals), {**refusals, **refused})
         rows.clear()
         refusals.clear()
         characters = 0
         if progress:
-            progress(faults)
+            progress(report, faults)
 
     try:
         for line, document in read(measured()):
@@ -66,6 +66,13 @@ def load(
         report.stopped = str(refusal)
     flush()
     return report
+
+
+@contextmanager
+def _undone() -> Iterator[None]:
+    with transaction.atomic():
+        yield
+        transaction.set_rollback(True)
 
 
 def phone_field(options: Options, **field_options: Any) -> PhoneNumber:

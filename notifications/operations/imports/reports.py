@@ -32,6 +32,7 @@ class Fault(NamedTuple):
 class Report:
     dry_run: bool = False
     imported: int = 0
+    repeats: int = 0  # Of those imported, how many are known to have been there already.
     refused: int = 0
     faults: list[Fault] = field(default_factory=list)  # The first MAX_FAULTS.
     notes: list[str] = field(default_factory=list)
@@ -42,8 +43,13 @@ class Report:
         return not self.refused and not self.stopped
 
     @property
+    def new(self) -> int:
+        return self.imported - self.repeats
+
+    @property
     def summary(self) -> str:
-        rows = f"{self.imported:,} row{'s' * (self.imported != 1)}"
+        rows = f"{self.new:,} row{'s' * (self.new != 1)}"
+        rows += f"; {self.repeats:,} already there" if self.repeats else ""
         refused = f"; {self.refused:,} refused" if self.refused else ""
         return f"{'Would import' if self.dry_run else 'Imported'} {rows}{refused}."
 
@@ -60,4 +66,4 @@ class Report:
         return faults
 
 
-Progress = Callable[[list[Fault]], None]  # Called after each batch, with all of its faults.
+Progress = Callable[[Report, list[Fault]], None]  # Called after each batch, with all of its faults.

@@ -10,7 +10,8 @@ class Command(FileCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         importing = self.add_subcommand(parser, "import", "Create or update people. No opt-out is undone.")
-        self.add_table(importing)
+        self.add_file(importing)
+        self.add_region(importing)
         importing.add_argument(
             "--topic", action="append", metavar="KEY", help="subscribe them all; repeatable"
         )

@@ -12,7 +12,8 @@ class Command(FileCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         importing = self.add_subcommand(parser, "import", "Add addresses to the suppression list.")
-        self.add_table(importing)
+        self.add_file(importing)
+        self.add_region(importing)
         importing.add_argument(
             "--reason",
             type=code(SuppressionReason),

@@ -1,0 +1,80 @@
+"""What loading a past event does beyond storing it. Nothing here sends, announces or calls back."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from typing import NamedTuple
+
+from notifications.core import sql
+from notifications.core.vocabulary import Channel
+from notifications.events.models import EventKey, EventReason, Status
+from notifications.intents import transitions
+from notifications.intents.codes import State
+from notifications.intents.facts import Decision
+from notifications.intents.gathering import load_notices
+from notifications.intents.limits import reserve
+from notifications.intents.policy import objection
+from notifications.routing import fan_out
+from notifications.routing.audiences import LAST_NUMBER
+from notifications.routing.deciding import cases_of, dedupe_reservation
+from notifications.routing.member_sets import Stretch
+from notifications.routing.unreached import Work, reach
+
+_DELIVERED = Decision(State.DELIVERED)
+_ITEM_COLUMNS = {
+    "recipient_id": "int8",
+    "created_at": "timestamptz",
+    "event_id": "int8",
+    "group_key": "int8",
+    "version_id": "int4",
+    "seen": "bool",
+    "read": "bool",
+    "archived": "bool",
+}
+
+
+class Marks(NamedTuple):
+    seen: bool
+    read: bool
+    archived: bool
+
+
+def settle_history(tenant_id: int, marks: Mapping[str, Marks], now: datetime, *, inbox: bool) -> int:
+    """Uses up the dedupe keys of these events, by id, and with `inbox` writes their items. Returns how many.
+
+    Repeating it finishes an interrupted one. An event that came in by any other way is left alone.
+    """
+    with sql.batch_transaction():
+        keys = EventKey.objects.filter(tenant_id=tenant_id, external_id__in=marks, event__isnull=False)
+        notices = load_notices(list(keys.values_list("event", flat=True)), audience=True)
+    written = 0
+
+    def settle(work: Work) -> None:
+        nonlocal written
+        told = [(p, dedupe_reservation(n)) for n, chunk in work if n.event.dedupe_key for p in chunk.people]
+        reserve(told, now)
+        if inbox:
+            written += _fill_inboxes(work, marks, now)
+
+    queries = {
+        number: fan_out.query(notice, Stretch(0, LAST_NUMBER, now, 0))
+        for number, notice in notices.items()
+        if (notice.event.status, notice.event.reason) == (Status.ACCEPTED, EventReason.BACKFILLED)
+        and (notice.event.dedupe_key or (inbox and Channel.INBOX in notice.kind.spec.channels))
+    }
+    reach(queries, settle)
+    return written
+
+
+def _fill_inboxes(work: Work, marks: Mapping[str, Marks], now: datetime) -> int:
+    """Preferences hold. Throttles do not: they count what is sent now."""
+    cases = [case for case in cases_of(work) if case.channel is Channel.INBOX]
+    decisions = [objection(case, now) or _DELIVERED for case in cases]
+    transitions.create(cases, decisions, now)
+    items = []
+    for case, decision in zip(cases, decisions, strict=True):
+        if decision is _DELIVERED:
+            notice, event = case.notice, case.notice.event
+            place = case.person.number, event.occurred_at, event.number
+            items.append((*place, notice.group_key, notice.kind.id, *marks[event.id]))
+    sql.copy("inbox_inboxitem", _ITEM_COLUMNS, items)
+    return len(items)
