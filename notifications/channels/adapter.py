@@ -11,7 +11,7 @@ from rest_framework.serializers import Serializer
 from notifications.channels.messages import Message
 from notifications.channels.providers.wire import resolve_host
 from notifications.core.errors import NotFound, Refusal
-from notifications.core.vocabulary import Channel, Code
+from notifications.core.vocabulary import Channel, Code, Priority
 
 CALL_DEADLINE_SECONDS = 60  # No `send` may take longer, all its steps together: leases count on it.
 
@@ -33,7 +33,7 @@ class Result(NamedTuple):
     code: str = ""  # The provider's own code, or the failure's name. Never free text, which may be personal.
     provider_id: str | None = None
     retry_after: float | None = None
-    one_destination: bool = False  # A RETRYABLE or THROTTLED that says nothing about the account's health.
+    one_destination: bool = False  # A failure that says nothing about the account's other messages.
     doubtful: bool = False  # A DEAD that a mistake in our set-up would cause too.
     dead_since: datetime | None = None  # A DEAD that does not hold for a later registration.
     opted_out: bool = False  # A DEAD that is the person's own wish (STOP).
@@ -92,6 +92,10 @@ class Adapter(ABC, Generic[M]):
 
     def __init__(self, settings: Mapping[str, Any]) -> None:
         self.settings = settings
+
+    @classmethod
+    def calls_at_once(cls, priority: Priority) -> int:
+        return cls.concurrency
 
     @classmethod
     def endpoints(cls, settings: Mapping[str, Any]) -> list[str]:

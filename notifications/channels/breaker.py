@@ -6,9 +6,9 @@ from datetime import datetime, timedelta
 
 from django.db.models import F
 
-from notifications.channels.accounts import HEALTHY
 from notifications.channels.adapter import Outcome, Result
 from notifications.channels.models import ProviderAccount
+from notifications.core import sql
 
 logger = logging.getLogger(__name__)
 
@@ -18,6 +18,14 @@ _LONGEST_REST = timedelta(seconds=60)
 _CREDENTIALS_REST = timedelta(minutes=5)
 _PROBE_LEASE = timedelta(seconds=10)
 _FAULTS = (Outcome.RETRYABLE, Outcome.THROTTLED, Outcome.UNKNOWN, Outcome.CREDENTIALS)
+_RECOVER = """
+UPDATE channels_provideraccount AS account
+SET failures = 0, open_until = NULL, bad_credentials = false, last_error = ''
+FROM channels_provideraccount AS before
+WHERE account.id = %s AND before.id = account.id AND account.fingerprint = %s
+  AND (account.failures > 0 OR account.open_until IS NOT NULL) AND (%s OR NOT account.bad_credentials)
+RETURNING before.open_until IS NOT NULL
+"""
 
 
 def take_probe(account: ProviderAccount, now: datetime) -> bool:
@@ -44,8 +52,7 @@ def observe(account: ProviderAccount, results: Sequence[Result], now: datetime) 
     row = ProviderAccount.objects.filter(id=account.id, fingerprint=account.fingerprint)
     if not faults:
         # One recipient's "try later" is an answer too, when it comes to a probe.
-        recovered = (answered and account.failures) or account.open_until
-        return bool(recovered and row.update(**HEALTHY) and account.open_until)
+        return bool(answered or account.open_until) and _recover(account)
     if not row.update(
         failures=len(faults) if answered else F("failures") + len(faults), last_error=faults[-1].code[:100]
     ):
@@ -63,6 +70,14 @@ def observe(account: ProviderAccount, results: Sequence[Result], now: datetime) 
         context = {"account": account.id, "code": faults[-1].code, "bad_credentials": credentials}
         logger.warning("A provider account is resting", extra={"context": context})
     return False
+
+
+def _recover(account: ProviderAccount) -> bool:
+    """A call that was already under way also counts: a server may refuse the 51st connection at once,
+    and answer the other 50 later. Only a probe clears the credentials.
+    """
+    probe = account.open_until is not None
+    return any(was_open for (was_open,) in sql.fetch(_RECOVER, [account.id, account.fingerprint, probe]))
 
 
 def _rest(failures: int, fault: Result) -> timedelta:

@@ -58,7 +58,7 @@ def change_endpoint(endpoint: Endpoint, fields: Mapping[str, Any], actor: Actor)
         endpoint.format = fields.get("format", endpoint.format)
         endpoint.categories = fields.get("categories", endpoint.categories)
         if "url" in fields:
-            endpoint.private["url"] = fields["url"]
+            endpoint.private["url"], endpoint.failing_since = fields["url"], None
         if "enabled" in fields:
             endpoint.disabled_reason, endpoint.failing_since = "" if fields["enabled"] else "manual", None
         return _save(endpoint, "changed", actor)

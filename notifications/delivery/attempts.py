@@ -1,7 +1,7 @@
 """The record of calls: written before each is made, and completed after."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from notifications.channels.adapter import Outcome
@@ -31,6 +31,13 @@ ON CONFLICT (event_id, recipient_id, channel, destination, number) DO UPDATE SET
     provider_id = coalesce(excluded.provider_id, attempt.provider_id)
 WHERE attempt.outcome IS NULL OR attempt.outcome = {Outcome.UNKNOWN:d}
 """
+_WITH_UNKNOWN = f"""
+SELECT e, r, c FROM unnest(%s::bigint[], %s::bigint[], %s::smallint[]) AS wanted (e, r, c)
+CROSS JOIN LATERAL (
+    SELECT FROM delivery_attempt
+    WHERE (event_id, recipient_id, channel) = (e, r, c) AND outcome = {Outcome.UNKNOWN:d} LIMIT 1
+) AS found
+"""
 
 
 def begin(calls: Sequence[Call], bodies: Sequence[dict[str, Any]]) -> None:
@@ -55,6 +62,11 @@ def finish(calls: Sequence[Call]) -> None:
         for call in sorted(calls, key=_key)
     ]
     sql.execute(_FINISH, sql.columns(rows))
+
+
+def with_unknown_outcome(keys: Collection[Sequence[int]]) -> set[tuple[int, ...]]:
+    """Those of the intents for which some call got no answer."""
+    return set(sql.fetch(_WITH_UNKNOWN, sql.columns(keys))) if keys else set()
 
 
 def printable(text: str | None) -> str | None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from notifications.core.vocabulary import Channel
-from notifications.delivery import callbacks, fallback, queue
+from notifications.delivery import attempts, callbacks, fallback, queue
 from notifications.delivery.models import Phase
 from notifications.delivery.placing import place
 from notifications.intents import transitions
@@ -14,6 +14,7 @@ from notifications.intents.facts import Case, Decision
 from notifications.intents.transitions import Cause, Change
 
 _SEVERAL_DESTINATIONS = (Channel.PUSH, Channel.WEBHOOK)
+_UNSENT = (State.FAILED, State.SUPPRESSED, State.EXPIRED)
 _LIMITS = (Reason.THROTTLED, Reason.HOURLY_CAP)
 
 
@@ -34,6 +35,13 @@ def change_intents(changes: Iterable[Change], cause: Cause, now: datetime) -> No
         changes, cause = fallback.next_channels(applied, now), Cause.FALLBACK
 
 
+def _doubtful(change: Change) -> Change:
+    """Once a copy may have gone out, nothing that stops the next proves that none did."""
+    if change.state not in _UNSENT:
+        return change
+    return change._replace(state=State.UNKNOWN, reason=Reason.NO_ANSWER)
+
+
 @dataclass
 class Moves:
     """What a batch does to its locked deliveries, and so to their intents."""
@@ -43,7 +51,7 @@ class Moves:
     changes: list[Change] = field(default_factory=list)
 
     def end(self, item: queue.Item, change: Change) -> None:
-        self.ended.append((item, change))
+        self.ended.append((item, _doubtful(change) if item.pinned else change))
 
     def wait(self, wait: queue.Wait, change: Change) -> None:
         self.waits.append(wait)
@@ -60,7 +68,7 @@ class Moves:
             transitions.lock(change[:3] for change in (*self.changes, *endings))
             going_on = {item[:3] for item in queue.of_intents(shared) if item.phase != Phase.LOOKING_UP}
             endings = [c for c in endings if c.state is State.SENT or c[:3] not in going_on]
-            endings.sort(
-                key=lambda change: change.state is State.SENT
-            )  # The last change to an intent counts.
+            doubted = attempts.with_unknown_outcome({c[:3] for c in endings if c.state in _UNSENT})
+            endings = [_doubtful(c) if c[:3] in doubted else c for c in endings]
+            endings.sort(key=lambda change: change.state is State.SENT)  # An intent's last change counts.
         change_intents([*self.changes, *endings], Cause.WORK, now)

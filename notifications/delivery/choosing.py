@@ -17,6 +17,7 @@ from notifications.core.lanes import Lane
 from notifications.core.vocabulary import Channel, Priority
 from notifications.delivery.queue import Item
 from notifications.intents.facts import Case
+from notifications.intents.gathering import TENANT_ITSELF
 from notifications.tenants.models import Tenant
 
 TRANSACTIONAL_RESERVE = 0.2  # The share of an account's rate that other work may not dip into.
@@ -84,13 +85,11 @@ class Chooser:
         candidates = untried or usable
         can_fail_over = len(candidates) > 1
         if can_fail_over:
-            tier = min(account.tier for account in candidates)
-            peers = (account for account in candidates if account.tier == tier)
-            candidates = sorted(peers, key=lambda account: random.expovariate(account.weight))
+            candidates = sorted(candidates, key=lambda a: (a.tier, random.expovariate(a.weight)))
         return self._take_slot(candidates, can_fail_over)
 
     def _take_slot(self, candidates: Sequence[ProviderAccount | None], can_fail_over: bool) -> Choice:
-        """From the account that the weights put first, or the next if that one is stalled."""
+        """From the account that tiers and weights put first, or the next if that one is stalled."""
         for account in candidates:
             key = account.id if account else None
             if key not in self._free:
@@ -124,7 +123,7 @@ def sandbox_allows(tenant: Tenant, channel: Channel, address: str) -> bool:
 
 def _sandboxed(case: Case) -> bool:
     tenant = case.notice.tenant
-    if tenant.sandbox:
+    if tenant.sandbox and case.person.number != TENANT_ITSELF:  # Its own callbacks reach nobody else.
         return not sandbox_allows(tenant, case.channel, case.destinations[0].address)
     # The demo's people must never be mailed, whatever providers the developer has set up.
     return settings.TIDINGS_DEVELOPMENT and "tidings_demo" in (case.person.data_json or "")

@@ -147,8 +147,7 @@ class _Batch:
             elif choice.until:
                 self._park(item, case, choice.until)
             elif choice.verdict is Verdict.NO_PROVIDER:
-                state = State.UNKNOWN if item.pinned else State.FAILED
-                self._moves.end(item, decided(case, state, Reason.NO_PROVIDER))
+                self._moves.end(item, decided(case, State.FAILED, Reason.NO_PROVIDER))
             else:
                 self._claim.left[item.tenant] += 1
         self._claim.seconds_to_wait = chooser.seconds_to_wait

@@ -11,12 +11,15 @@ from notifications.audit.actions import Actor, record_action
 from notifications.audit.trail import IntentKey
 from notifications.catalog.kinds import current_kinds
 from notifications.catalog.models import TypeVersion
+from notifications.channels.models import ProviderAccount
 from notifications.core import sql
+from notifications.core.errors import Invalid
 from notifications.core.lanes import at_once
 from notifications.core.vocabulary import Channel, Priority
 from notifications.delivery import fallback, queue
 from notifications.delivery.changes import change_intents
 from notifications.delivery.models import Attempt, Phase
+from notifications.delivery.pauses import type_id_of
 from notifications.delivery.placing import lane_of
 from notifications.events.models import EventSecret
 from notifications.intents import transitions
@@ -56,9 +59,12 @@ def dead_letters(tenant_id: int, selection: Selection) -> QuerySet[Intent]:
         **{name: value for name, value in conditions.items() if value is not None},
     )
     if selection.type:
-        versions = TypeVersion.objects.filter(type__tenant_id=tenant_id, type__key=selection.type)
+        versions = TypeVersion.objects.filter(type_id=type_id_of(tenant_id, selection.type))
         intents = intents.filter(version_id__in=list(versions.values_list("id", flat=True)))
     if selection.provider:
+        accounts = ProviderAccount.objects.filter(Q(tenant_id=tenant_id) | Q(tenant=None))
+        if not accounts.filter(name=selection.provider).exists():
+            raise Invalid(f"No provider account '{selection.provider}' has been used.", field="provider")
         same = {name: OuterRef(name) for name in ("event_id", "recipient_id", "channel")}
         intents = intents.filter(Exists(Attempt.objects.filter(**same, account__name=selection.provider)))
     return intents.order_by("-updated_at", "-event_id", "-recipient_id", "-channel")

@@ -77,9 +77,10 @@ def _retire_devices(calls: list[Call], now: datetime) -> None:
 def _track_endpoints(calls: list[Call], now: datetime) -> None:
     latest = {call.target.id: call for call in calls}
     gone = {call.target.id for call in calls if call.result.outcome is Outcome.DEAD}
+    reached = {call.target.id for call in calls if call.result.outcome is Outcome.ACCEPTED}
     for number, call in sorted(latest.items()):
         endpoint, since = call.target, call.target.failing_since
-        failed = call.result.outcome is not Outcome.ACCEPTED
+        failed = number not in reached
         if number in gone or (failed and since and now - since >= ENDPOINT_PATIENCE):
             working = Endpoint.objects.filter(id=number, disabled_reason="")
             if working.update(disabled_reason="gone" if number in gone else "failing"):

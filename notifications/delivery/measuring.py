@@ -30,7 +30,9 @@ def count_calls(calls: Sequence[Call], now: datetime) -> None:
         amounts[item.tenant, Measure.CALL_MILLISECONDS, (provider, item.lane)] += round(seconds * 1000)
         if call.account and item.channel == Channel.PUSH:
             device = call.target
-            amounts[item.tenant, Measure.PUSHES, (device.platform, device.app, "", outcome)] += 1
+            amounts[
+                item.tenant, Measure.PUSHES, (device.platform, device.app, device.app_version, outcome)
+            ] += 1
         elif call.account and item.channel == Channel.EMAIL and outcome is Outcome.ACCEPTED:
             emails[item.tenant, item.version] += 1
     kinds = kinds_by_id(version for _, version in emails)

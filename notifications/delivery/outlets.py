@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
+from notifications.channels.adapter import Outcome
 from notifications.delivery.calls import Call
 
 # Besides a call for each thread, an outlet holds what it can send in this time. That makes batches large
@@ -11,12 +12,14 @@ from notifications.delivery.calls import Call
 _LOOKAHEAD_SECONDS = 0.05
 _MAX_LOOKAHEAD = 256
 _STALLED_SECONDS = 1.0
+_ROUNDS_TO_WIDEN = 10
 
 
 class Outlet:
     def __init__(self, concurrency: int, done: Callable[[Call], None]) -> None:
         self.concurrency = concurrency
         self.in_flight = 0
+        self._window = float(concurrency)  # Narrower while the provider says that we are too many.
         self._done = done
         self._threads = ThreadPoolExecutor(concurrency, "send")
         self._seconds_a_call = _STALLED_SECONDS
@@ -26,7 +29,7 @@ class Outlet:
     def room(self) -> int | None:
         """None while it is full and nothing comes back."""
         lookahead = min(_MAX_LOOKAHEAD, int(self.concurrency * _LOOKAHEAD_SECONDS / self._seconds_a_call))
-        room = self.concurrency + lookahead - self.in_flight
+        room = int(self._window) + (lookahead if self._window >= self.concurrency else 0) - self.in_flight
         return None if room <= 0 and self.quiet_for() > _STALLED_SECONDS else max(0, room)
 
     def quiet_for(self) -> float:
@@ -46,4 +49,8 @@ class Outlet:
         call.make()
         self._last_progress = time.monotonic()
         self._seconds_a_call += (max(1e-5, self._last_progress - started) - self._seconds_a_call) / 4
+        if call.result.outcome is Outcome.THROTTLED and not call.result.one_destination:
+            self._window = max(1.0, self._window - 1)
+        elif self._window < self.concurrency:
+            self._window += 1 / (self._window * _ROUNDS_TO_WIDEN)
         self._done(call)

@@ -15,6 +15,7 @@ from notifications.channels.models import ProviderAccount
 from notifications.core.errors import Invalid
 from notifications.core.fields import did_you_mean
 from notifications.core.vocabulary import Channel
+from notifications.delivery.digest_members import release_members
 from notifications.delivery.providers import accounts_of
 from notifications.delivery.queue import release_held
 from notifications.intents.models import Pause
@@ -37,7 +38,7 @@ def set_paused(
         record_action(tenant_id, action, actor, account=account.id)
         owner, channel = account.tenant_id, account.channel
     else:
-        owner, channel, type_id = tenant_id, target.get("channel"), _type_id(tenant_id, target.get("type"))
+        owner, channel, type_id = tenant_id, target.get("channel"), type_id_of(tenant_id, target.get("type"))
         key = {"tenant_id": tenant_id, "type_id": type_id, "channel": channel}
         if paused:
             changed = Pause.objects.get_or_create(**key, defaults={"note": target.get("note", "")})[1]
@@ -45,6 +46,8 @@ def set_paused(
             changed = bool(Pause.objects.filter(**key).delete()[0])
         if changed:
             record_action(tenant_id, action, actor, type=type_id, channel=channel)
+        if not paused:
+            release_members(tenant_id, timezone.now())
     if not paused:
         release_held(owner, channel, timezone.now())
 
@@ -70,7 +73,7 @@ def _account(tenant_id: int, name: str, operator: bool) -> ProviderAccount:
     return account
 
 
-def _type_id(tenant_id: int, key: str | None) -> int | None:
+def type_id_of(tenant_id: int, key: str | None) -> int | None:
     if key is None:
         return None
     if found := NotificationType.objects.visible().filter(tenant_id=tenant_id, key=key).first():

@@ -44,7 +44,7 @@ def place(cases: Sequence[Case], decisions: Sequence[Decision], now: datetime) -
         event, version = notice.event.number, notice.kind.id
         if decision.state is State.DIGESTED and decision.until:
             wait = notice.kind.spec.channels[channel].unless_seen
-            ready_at = notice.event.started_at + wait if wait else due_now
+            ready_at = now + wait if wait else due_now
             due_at = max(decision.until, ready_at)
             members.append(
                 (person, channel, decision.digest_key, event, version, due_at, ready_at, case.sources)

@@ -61,9 +61,8 @@ def change_account(account: ProviderAccount, fields: Mapping[str, Any], actor: A
     account = ProviderAccount.objects.select_for_update().get(id=account.id)
     old, patch = settings_of(account), fields.get("settings", {})
     new = merge_patch(old, patch)
-    kind = adapter_class(account.adapter)
     kept = secret_names(account) & old.keys() - patch.keys()
-    if kept and kind.endpoints(check_settings(account.adapter, new)) != kind.endpoints(old):
+    if kept and _whereabouts(account, check_settings(account.adapter, new)) != _whereabouts(account, old):
         # Otherwise whoever may edit an account could have its stored credentials sent to their own server.
         raise Invalid(
             "Give this again when you change where the account connects.", field=f"settings.{min(kept)}"
@@ -102,6 +101,12 @@ def send_test(tenant: Tenant, account: ProviderAccount, to: str, actor: Actor) -
         ProviderAccount.objects.filter(id=account.id).update(**HEALTHY)
         release_held(account.tenant_id, account.channel, timezone.now())
     return result
+
+
+def _whereabouts(account: ProviderAccount, settings: Mapping[str, Any]) -> list[Any]:
+    """What decides who gets to see the credentials."""
+    named = map(settings.get, ("endpoint", "port", "security", "ca_certificate", "provider"))
+    return [*adapter_class(account.adapter).endpoints(settings), *named]
 
 
 def _test_message(tenant: Tenant, channel: Channel, to: str) -> Message:

@@ -8,11 +8,11 @@ from django.db.models import Q
 from django.db.models.functions import Lower
 
 from notifications.audit.actions import Actor, ActorKind
-from notifications.channels.adapter import Receipt, Report
+from notifications.channels.adapter import Outcome, Receipt, Report
 from notifications.channels.models import ProviderAccount
 from notifications.core.crypto import seal, unseal
 from notifications.core.vocabulary import Channel
-from notifications.delivery import queue
+from notifications.delivery import measuring, queue
 from notifications.delivery.attempts import printable
 from notifications.delivery.changes import change_intents
 from notifications.delivery.models import Attempt, EarlyReceipt
@@ -65,28 +65,45 @@ def match_early_receipts(now: datetime) -> None:
 
 def _attempt_for(account: ProviderAccount, receipt: Receipt) -> Attempt | None:
     """Only this account's own: a receipt signed for one account says nothing of another's messages."""
-    attempts = Attempt.objects.filter(account=account)
+    attempts, theirs = Attempt.objects.filter(account=account), printable(receipt.provider_id)
     if receipt.message_id and (key := intent_key(receipt.message_id)):
-        return (
-            attempts.filter(event_id=key[0], recipient_id=key[1], channel=key[2]).order_by("-number").first()
+        # Every attempt carries the same id of ours. Theirs tells them apart, where we have heard it.
+        return max(
+            attempts.filter(event_id=key[0], recipient_id=key[1], channel=key[2]),
+            key=lambda each: (
+                bool(theirs) and each.provider_id == theirs,
+                each.provider_id is None and each.outcome in (None, Outcome.UNKNOWN),
+                each.number,
+            ),
+            default=None,
         )
-    found = attempts.filter(provider_id=printable(receipt.provider_id))[:1] if receipt.provider_id else []
-    return next(iter(found), None)
+    return next(iter(attempts.filter(provider_id=theirs)[:1]), None) if theirs else None
 
 
 def _settle(attempt: Attempt, receipt: Receipt, now: datetime) -> None:
     if receipt.report not in _STATES:
         return
     key = attempt.event_id, attempt.recipient_id, attempt.channel
-    # The provider has the message, so no retry or look-up is wanted, even if the call has yet to return.
-    queue.remove(queue.lock(item.id for item in queue.of_intents([key])))
+    live = queue.lock(item.id for item in queue.of_intents([key]))
     weaker = _WEAKEST_FIRST[: _WEAKEST_FIRST.index(receipt.report)]
-    Attempt.objects.filter(Q(report=None) | Q(report__in=weaker), pk=attempt.pk).update(
+    news = Attempt.objects.filter(Q(report=None) | Q(report__in=weaker), pk=attempt.pk).update(
         report=receipt.report,
         report_code=printable(receipt.code),
         provider_id=attempt.provider_id or printable(receipt.provider_id),
     )
-    change_intents([Change(*key, *_STATES[receipt.report])], Cause.RECEIPT, now)
+    state, reason = _STATES[receipt.report]
+    if not news or (state is State.FAILED and _tried_since(attempt)):
+        return  # Neither a repeat nor an earlier try's failure may end a replay.
+    # The provider has the message, so no retry or look-up is wanted, even if the call has yet to return.
+    queue.remove(live)
+    change_intents([Change(*key, state, reason)], Cause.RECEIPT, now)
+    if receipt.report is Report.COMPLAINED:
+        measuring.count_complaint(attempt)
+
+
+def _tried_since(attempt: Attempt) -> bool:
+    same = {name: getattr(attempt, name) for name in ("event_id", "recipient_id", "channel", "destination")}
+    return Attempt.objects.filter(**same, number__gt=attempt.number).exists()
 
 
 def _update_suppressions(account: ProviderAccount, attempt: Attempt | None, receipt: Receipt) -> None:
@@ -108,6 +125,9 @@ def _tenants_concerned(account: ProviderAccount, attempt: Attempt | None, receip
     # A STOP to a sender that tenants share holds for each of them that knows the number.
     people = Recipient.objects.filter(phone=receipt.address)
     others = OtherAddress.objects.alias(text=Lower("address")).filter(text=receipt.address)
-    return sorted(
-        {*people.values_list("tenant_id", flat=True), *others.values_list("recipient__tenant_id", flat=True)}
-    )
+    knowing = {*people.values_list("tenant_id", flat=True)}
+    knowing.update(others.values_list("recipient__tenant_id", flat=True))
+    if receipt.report is Report.STARTED:  # It does not answer a STOP given to a tenant's own sender.
+        own = ProviderAccount.objects.filter(tenant_id__in=knowing, channel=Channel.SMS, deleted_at=None)
+        knowing.difference_update(own.values_list("tenant_id", flat=True))
+    return sorted(knowing)

@@ -1,12 +1,18 @@
 """Settling what a vanished worker left behind, and asking providers about sends that got no answer."""
 
 import logging
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from notifications.catalog.rendering import RenderError
 from notifications.channels.accounts import adapter_of
-from notifications.channels.adapter import Outcome, Result
+from notifications.channels.adapter import Adapter, Outcome, Receipt, Result
+from notifications.channels.messages import Message
+from notifications.channels.models import ProviderAccount
 from notifications.core import sql
 from notifications.core.vocabulary import Channel
 from notifications.delivery import queue
@@ -30,6 +36,14 @@ _LOOK_UPS_AT_ONCE = 20
 _LOOK_UP_WAITS = (timedelta(minutes=3), timedelta(minutes=15))
 
 
+class _Question(NamedTuple):
+    account: ProviderAccount
+    adapter: Adapter
+    message: Message
+    attempted_at: datetime
+    correlation_id: str
+
+
 def reconcile(now: datetime) -> None:
     def set_aside(item: Item) -> None:
         Moves(ended=[(item, item.becomes(State.UNKNOWN, Reason.INTERRUPTED))]).apply(now)
@@ -41,11 +55,11 @@ def reconcile(now: datetime) -> None:
     ):
         pass
     match_early_receipts(now)
-    for item in _take_look_ups(now):
-        try:
-            _look_up(item, now)
-        except Exception:
-            logger.exception("A look-up failed")
+    with ThreadPoolExecutor(_LOOK_UPS_AT_ONCE, "look-up") as threads:  # A silent provider costs one time-out.
+        questions = [question for item in _take_look_ups(now) if (question := _question(item, now))]
+        for question, receipt in zip(questions, threads.map(_ask, questions), strict=True):
+            if receipt and not _of_another_message(question.account, receipt):
+                apply_receipts(question.account, [replace(receipt, message_id=question.message.id)], now)
 
 
 def _end_leases(items: list[Item], now: datetime) -> None:
@@ -84,19 +98,40 @@ def _take_look_ups(now: datetime) -> list[Item]:
     return items
 
 
-def _look_up(item: Item, now: datetime) -> None:
+def _question(item: Item, now: datetime) -> _Question | None:
     attempt = _attempts_of([item])[item.id]
-    cases = stored_cases([item[:5]])
+    [case] = cases = stored_cases([item[:5]])
     find_destinations(cases, [item.destination])
-    if not cases[0].destinations or not attempt.account or attempt.account.deleted_at:
-        return
-    digest = open_digests(cases, now)[0].get(0)
+    if not case.destinations or not attempt.account or attempt.account.deleted_at:
+        return None
+    event = case.notice.event
+    correlation_id = event.correlation_id or event.id
+    with _logging_failure(correlation_id), suppress(RenderError):
+        digest = open_digests(cases, now)[0].get(0)
+        message, _ = Composition(cases, Channel(item.channel), now).compose(case, digest)
+        adapter = adapter_of(attempt.account)
+        return _Question(attempt.account, adapter, message, attempt.started_at, correlation_id)
+    return None
+
+
+def _ask(question: _Question) -> Receipt | None:
+    with _logging_failure(question.correlation_id):
+        return question.adapter.look_up(question.message, question.attempted_at)
+    return None
+
+
+@contextmanager
+def _logging_failure(correlation_id: str) -> Iterator[None]:
     try:
-        message, _ = Composition(cases, Channel(item.channel), now).compose(cases[0], digest)
-    except RenderError:
-        return
-    if receipt := adapter_of(attempt.account).look_up(message, attempt.started_at):
-        apply_receipts(attempt.account, [replace(receipt, message_id=message.id)], now)
+        yield
+    except Exception:
+        logger.exception("A look-up failed", extra={"context": {"correlation_id": correlation_id}})
+
+
+def _of_another_message(account: ProviderAccount, receipt: Receipt) -> bool:
+    """A match by text and time may be a twin of the message, which did get its answer."""
+    known = Attempt.objects.filter(account=account, provider_id=receipt.provider_id)
+    return receipt.provider_id is not None and known.exists()
 
 
 def _attempts_of(items: list[Item]) -> dict[int, Attempt]:

@@ -12,7 +12,7 @@ from notifications.channels.models import ProviderAccount
 from notifications.channels.registry import adapter_class
 from notifications.core import sql
 from notifications.core.lanes import LANES, wake
-from notifications.delivery import attempts, budget, destinations, queue, retries
+from notifications.delivery import attempts, budget, destinations, measuring, queue, retries
 from notifications.delivery.calls import NOT_STARTED, Call
 from notifications.delivery.changes import Moves, change_intents
 from notifications.delivery.models import Phase
@@ -33,18 +33,22 @@ def record_locked(calls: Sequence[Call], now: datetime) -> None:
     """Within a transaction."""
     leases = {(item.id, item.attempts): item for item in queue.lock(call.item.id for call in calls)}
     attempts.finish(calls)
-    moves, late = Moves(), []
+    moves, late, needless = Moves(), [], []
     for call in calls:
         held = leases.get((call.item.id, call.item.attempts))
         if held and held.phase == Phase.SENDING:
             _move(call, moves, now)
         elif change := _settling(call):
             late.append(change)
+            if held and call.result.outcome is Outcome.ACCEPTED:  # Its retry or look-up has not begun.
+                needless.append(held)
+    queue.remove(needless)
     budget.refund([call for call in calls if call.result.outcome not in (Outcome.ACCEPTED, Outcome.UNKNOWN)])
     moves.apply(now)
     change_intents(late, Cause.LATE_RESULT, now)
     destinations.learn(calls, now)
     _observe_accounts(calls, now)
+    measuring.count_calls(calls, now)
     wake(LANES[wait.item.lane] for wait in moves.waits if wait.due_at <= now)
 
 
@@ -77,9 +81,8 @@ def _settling(call: Call) -> Change | None:
     outcome = call.result.outcome
     if outcome is Outcome.ACCEPTED:
         return call.item.becomes(State.SENT)
-    if (
-        outcome is Outcome.UNKNOWN or call.retry_unknown
-    ):  # With retries, another attempt may have got through.
+    # With retries, another attempt may have got through.
+    if outcome is Outcome.UNKNOWN or call.retry_unknown:
         return None
     refused = outcome in (Outcome.PERMANENT, Outcome.DEAD)
     return call.item.becomes(State.FAILED, Reason.PERMANENT_REJECTION if refused else Reason.INTERRUPTED)

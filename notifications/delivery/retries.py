@@ -51,15 +51,13 @@ def after(call: Call, now: datetime, chance: Callable[[], float]) -> Next:
         if not call.retry_unknown:
             return Next(item, State.UNKNOWN, Reason.NO_ANSWER if call.message else Reason.INTERRUPTED)
         item = item._replace(pinned=True, tried=[call.account.id] if call.account else None)
-    # Once a copy may have gone out, no later refusal proves that none did.
-    failed = State.UNKNOWN if item.pinned else State.FAILED
     if outcome in (Outcome.PERMANENT, Outcome.DEAD):
-        return Next(item, failed, Reason.PERMANENT_REJECTION)
+        return Next(item, State.FAILED, Reason.PERMANENT_REJECTION)
     patience = PATIENCE[Channel(item.channel)]
     if outcome in (Outcome.RETRYABLE, Outcome.UNKNOWN):  # The others are no fault of this message.
         item = item._replace(failures=item.failures + 1)
     if item.failures >= patience.attempts:
-        return Next(item, failed, Reason.ATTEMPTS_EXHAUSTED)
+        return Next(item, State.FAILED, Reason.ATTEMPTS_EXHAUSTED)
     if call.can_fail_over and call.account and not item.pinned:
         item = item._replace(tried=[*(item.tried or ()), call.account.id])
         return Next(item, State.RETRYING, _REASONS[outcome], at_once(now))
@@ -67,6 +65,6 @@ def after(call: Call, now: datetime, chance: Callable[[], float]) -> Next:
     asked = timedelta(seconds=min(result.retry_after or 0, patience.longest_wait.total_seconds()))
     due_at = now + asked + ceiling * chance()  # Full jitter, on top of what the provider asked for.
     if due_at > (item.first_attempt_at or call.claimed_at) + patience.deadline:
-        return Next(item, failed, Reason.DEADLINE_PASSED)
+        return Next(item, State.FAILED, Reason.DEADLINE_PASSED)
     item = item if item.pinned else item._replace(tried=None)
     return Next(item, State.RETRYING, _REASONS[outcome], min(due_at, call.expires_at or due_at))

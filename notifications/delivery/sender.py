@@ -108,11 +108,10 @@ class Sender:
     def _outlet(self, account: ProviderAccount | None) -> Outlet:
         key = account.id if account else None
         if key not in self._outlets:
-            threads = (
-                (account.concurrency or adapter_class(account.adapter).concurrency)
-                if account
-                else _SANDBOX_THREADS
-            )
+            threads = _SANDBOX_THREADS
+            if account:
+                usual = adapter_class(account.adapter).calls_at_once(self._lane.priority)
+                threads = account.concurrency or usual
             self._outlets[key] = Outlet(threads, self._note_finished)
         return self._outlets[key]
 

@@ -18,6 +18,7 @@ from notifications.operations.running import drain
 from notifications.operations.tidying import purge_secrets
 from notifications.tenants.actions import issue_key
 from tests.api_client import Api
+from tests.delivery.support import states
 from tests.factories import TenantFactory
 from tests.pipeline import Product, claim, in_thread, route, run, together
 from tests.providers.servers.smtp import AtRecipient
@@ -29,10 +30,6 @@ LANE = Lane(Channel.EMAIL, Priority.ENGAGEMENT)
 def _ada(product):
     product.define(channels=["email"])
     product.person(name="ada")
-
-
-def states(intent):
-    return [step["state"] for step in intent["history"]]
 
 
 def test_email_arrives_with_its_trail(product, smtp):
@@ -99,8 +96,7 @@ def test_via_is_used_for_this_event_only(product, smtp):
     ]
 
 
-def test_temporary_failure_is_retried_later(product, smtp, clock, monkeypatch):
-    monkeypatch.setattr("random.random", lambda: 1.0)
+def test_temporary_failure_is_retried_later(product, smtp, clock, full_backoff):
     smtp.script("server_error")
     event = product.send()
     run()

@@ -132,7 +132,9 @@ def _classify(response: Response, token: push.Token) -> Result:
     if outcome is Outcome.THROTTLED:
         one_device = b"device" in response.body.lower()
         return Result(outcome, code, retry_after=response.retry_after or 60, one_destination=one_device)
-    return Result(outcome, code, retry_after=response.retry_after)
+    # Firebase's key for Apple or the web is wrong, which must not hold up Android.
+    one_platform = own_code == "THIRD_PARTY_AUTH_ERROR"
+    return Result(outcome, code, retry_after=response.retry_after, one_destination=one_platform)
 
 
 def _blames_token(error: Any, details: list[Any]) -> bool:

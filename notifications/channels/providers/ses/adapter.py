@@ -1,4 +1,5 @@
 from collections.abc import Mapping
+from email.utils import parseaddr
 from functools import cache
 from threading import Lock
 from types import SimpleNamespace
@@ -8,6 +9,7 @@ import boto3
 from botocore.awsrequest import AWSPreparedRequest, AWSResponse
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
+from django.conf import settings as django_settings
 
 from notifications.channels.adapter import Callback, Forged, Outcome, Receipt, Result
 from notifications.channels.messages import Email
@@ -185,6 +187,8 @@ def _classify(response: Response, mail: Mail) -> Result:
     # In its sandbox SES also calls a recipient unverified, which is no reason to pause the account.
     unverified = "not verified" in text and mail.recipient.lower() not in text
     if code == "MessageRejected" and (unverified or mail.sender.lower() in text):
-        return Result(Outcome.CREDENTIALS, code)
+        # One type's own `from` must not hold up all the other mail.
+        usual = parseaddr(django_settings.DEFAULT_FROM_EMAIL)[1].lower()
+        return Result(Outcome.CREDENTIALS, code, one_destination=mail.sender.lower() != usual)
     daily = outcome is Outcome.THROTTLED and "daily" in text
     return Result(outcome, code, retry_after=_DAILY_QUOTA_WAIT_SECONDS if daily else response.retry_after)

@@ -10,13 +10,15 @@ from notifications.channels.providers.mime import BadAddress, Mail, build_mail
 from notifications.channels.providers.smtp.session import Reply, Session, Stage, Unsupported
 from notifications.channels.providers.smtp.settings import SmtpSettings
 from notifications.channels.providers.wire import Pool, failure_name
-from notifications.core.vocabulary import Channel
+from notifications.core.vocabulary import Channel, Priority
 
 _ENHANCED_STATUS = re.compile(rb"[45]\.[0-9]{1,3}\.[0-9]{1,3}")
 _QUEUE_ID = re.compile(rb"(?i)(?:queued as |\bid=|^ok )([\w.-]{6,100})")  # Postfix, Exim, SES
 _TOO_FAST = re.compile(rb"(?i)throttl|\brate\b|too many|too fast")
 _NO_SUCH_MAILBOX = ("5.1.1", "5.1.2", "5.1.6", "5.1.10")
 _SIGN_IN_NEEDED = (530, 534, 535, 538)
+# Together they stay under the 50 connections that Postfix allows a client by default.
+_CONNECTIONS = {Priority.TRANSACTIONAL: 8, Priority.ENGAGEMENT: 12, Priority.BULK: 28}
 
 
 class SmtpAdapter(Adapter[Email]):
@@ -28,6 +30,10 @@ class SmtpAdapter(Adapter[Email]):
         super().__init__(settings)
         self._timeout = timeout_of(settings)
         self._pool: Pool[Session] = Pool(idle_seconds=60)  # Longer, and a firewall may have forgotten it.
+
+    @classmethod
+    def calls_at_once(cls, priority: Priority) -> int:
+        return _CONNECTIONS[priority]
 
     @classmethod
     def endpoints(cls, settings: Mapping[str, Any]) -> list[str]:

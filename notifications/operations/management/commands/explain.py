@@ -43,8 +43,9 @@ class Command(TenantCommand):
         for intent in described:
             self.stdout.write(
                 f"  {intent['updated_at']:%Y-%m-%d %H:%M:%S} UTC  {intent['event_id']}  {intent['type']} "
-                f"v{intent['type_version']}  {intent['channel']}: {_status(intent)}\n    {intent['explanation']}"
+                f"v{intent['type_version']}  {intent['channel']}: {_status(intent)}"
             )
+            self.stdout.write(f"    {intent['explanation']}")
             if intent["due_at"]:
                 self.stdout.write(f"    Due at {intent['due_at']:%Y-%m-%d %H:%M:%S} UTC.")
             for step in intent["history"] if event else ():

@@ -10,7 +10,11 @@ from notifications.core.lanes import LANES
 from notifications.core.vocabulary import Priority
 from notifications.tenants.commands import TenantCommand
 
-_BEAT_QUEUES = {Priority.TRANSACTIONAL: ["clock"], Priority.ENGAGEMENT: ["upkeep"], Priority.BULK: []}
+_BEAT_QUEUES = {
+    Priority.TRANSACTIONAL: ["clock"],
+    Priority.ENGAGEMENT: ["upkeep"],
+    Priority.BULK: ["imports"],
+}
 _NICENESS = {Priority.TRANSACTIONAL: 0, Priority.ENGAGEMENT: 0, Priority.BULK: 10}
 _SPARE_THREADS = 3  # For beat's tasks, and to answer wake-ups while every lane is running.
 

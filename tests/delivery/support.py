@@ -1,0 +1,38 @@
+from io import StringIO
+
+from django.core.management import call_command
+from django.test import Client
+
+PHONE = "+12025550142"
+
+
+def states(intent):
+    return [step["state"] for step in intent["history"]]
+
+
+def tries(intent):
+    return [(attempt["provider"], attempt["outcome"]) for attempt in intent["attempts"]]
+
+
+def add_device(product, token, platform="fcm", name="ada", **fields):
+    return product.api.post(f"recipients/{name}/devices", {"platform": platform, "token": token} | fields)
+
+
+def add_webhook(product, url, name="ada", **fields):
+    return product.api.post(f"recipients/{name}/webhooks", {"url": url} | fields)
+
+
+def report(url, body, headers=None):
+    """Posts as a provider does, with no key, and gives the status."""
+    path = url[url.index("/v1/") :]
+    return Client().generic("POST", path, body, "text/plain", headers=headers).status_code
+
+
+def report_signed(callback):
+    return report(callback.url, callback.body, {"X-Twilio-Signature": callback.headers["X-Twilio-Signature"]})
+
+
+def command(*words):
+    output = StringIO()
+    call_command(*words, stdout=output)
+    return output.getvalue()

@@ -1,0 +1,69 @@
+"""Each adapter behind the whole pipeline, with copies counted at the server."""
+
+import pytest
+
+from notifications.delivery.models import Delivery
+from tests.delivery.support import PHONE, add_device, add_webhook
+from tests.pipeline import run
+from tests.providers import servers
+from tests.providers.support import SHORT_TIMEOUT
+
+SERVERS = {
+    "anymail": (servers.PostmarkServer, "email"),
+    "apns": (servers.ApnsServer, "push"),
+    "fcm": (servers.FcmServer, "push"),
+    "ses": (servers.SesServer, "email"),
+    "smtp": (servers.SmtpServer, "email"),
+    "twilio": (servers.TwilioServer, "sms"),
+    "webhook": (servers.WebhookServer, "webhook"),
+}
+SENT, UNKNOWN = ("sent", None), ("unknown", "no_answer")
+
+
+def expectations(adapter, channel):
+    """By behaviour: the outcome at first and in the end, then the calls and copies in all."""
+    repeated = (("retrying", "no_answer"), SENT, 2, 2)
+    lost = repeated if channel in ("push", "webhook") else (UNKNOWN, UNKNOWN, 1, 1)
+    vague = adapter in ("anymail", "ses", "twilio")  # Their 5xx does not say that the message was not taken.
+    refused = ("failed", "permanent_rejection")
+    return {
+        "accept": (SENT, SENT, 1, 1),
+        "throttle": (("retrying", "provider_throttled"), SENT, 2, 1),
+        "refuse": (refused, refused, 1, 0),
+        "server_error": (UNKNOWN, UNKNOWN, 1, 0) if vague else (("retrying", "provider_error"), SENT, 2, 1),
+        "hang_up": lost,
+        "garbage": lost,
+        "hang": lost,
+    }
+
+
+@pytest.mark.parametrize("adapter", SERVERS)
+def test_each_answer_yields_the_right_state_and_copies(
+    adapter, product, serve, settings, clock, full_backoff
+):
+    kind, channel = SERVERS[adapter]
+    server = serve(kind())
+    product.define(channels=[channel], priority="transactional")
+    product.person(phone=PHONE)
+    if channel == "push":
+        add_device(product, "ab" * 32, adapter)
+    if channel == "webhook":
+        add_webhook(product, server.url)
+    else:
+        product.provider(server)
+    expected, seen = expectations(adapter, channel), {}
+    for behaviour in expected:
+        if behaviour == "hang":
+            hurried = {"settings": {"timeout": SHORT_TIMEOUT}}
+            settings.TIDINGS_PROVIDERS = [{"id": "webhook", "adapter": "webhook"} | hurried]
+            if channel != "webhook":
+                product.api.patch(f"providers/{adapter}", hurried)
+        server.calls, server.received = 0, []
+        server.script(behaviour)
+        event = product.send()
+        run()
+        first = product.outcome(event, channel)
+        clock.run_for(1, minutes=5)
+        seen[behaviour] = first, product.outcome(event, channel), server.calls, len(server.received)
+    assert seen == expected
+    assert adapter == "twilio" or not Delivery.objects.exists()  # Twilio is still to be asked.
