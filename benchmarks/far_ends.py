@@ -109,9 +109,10 @@ def _serve_smtp(adapter: str, delay: float, end: FarEnd, pipe: Any) -> None:
 
 def _serve_http(adapter: str, delay: float, end: FarEnd, pipe: Any) -> None:
     asyncio.set_event_loop_policy(uvloop.EventLoopPolicy())
-    server = getattr(importlib.import_module("tests.providers.servers"), f"{adapter.title()}Server")(
-        delay=delay
-    )
+    servers = importlib.import_module("tests.providers.servers")
+    server = getattr(servers, f"{adapter.title()}Server")(delay=delay)
+    if adapter == "ses":  # The baseline's mail is not raw, which is all that the scripted server reads.
+        server.read = lambda request: servers.Reply(200, {"MessageId": f"ses-{server.calls}"})
     server.keep = lambda copy: end.note()
     with server:
         pipe.send((server.url, server.settings))

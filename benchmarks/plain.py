@@ -98,7 +98,9 @@ class Baseline:
 
 
 @contextmanager
-def baseline(people: int, end: FarEnd | None = None, channel: str = "inbox") -> Iterator[Baseline]:
+def baseline(
+    people: int, end: FarEnd | None = None, channel: str = "inbox", workers: int = WORKERS
+) -> Iterator[Baseline]:
     with (
         TemporaryDirectory(prefix="tidings-baseline-") as folder,
         Postgres(Path(folder, "postgres")) as postgres,
@@ -109,6 +111,7 @@ def baseline(people: int, end: FarEnd | None = None, channel: str = "inbox") -> 
         env = os.environ | {"DATABASE_URL": postgres.url, "REDIS_URL": redis.url, "C_FORCE_ROOT": "1"}
         env |= {"FAR_END": json.dumps(end and [end.url, end.settings]), "AWS_EC2_METADATA_DISABLED": "true"}
         env |= {"DJANGO_SETTINGS_MODULE": "benchmarks.baseline", "PYTHONWARNINGS": "ignore"}
+        env |= {"NO_PROXY": "127.0.0.1", "no_proxy": "127.0.0.1"}
         create = "from benchmarks.baseline.app import create_tables; create_tables()"
         subprocess.run([sys.executable, "-c", create], env=env, cwd=CHECKOUT, check=True)
         db.execute(_ADD_PEOPLE, [people])
@@ -116,7 +119,7 @@ def baseline(people: int, end: FarEnd | None = None, channel: str = "inbox") -> 
         quiet = ["--without-gossip", "--without-mingle", "--without-heartbeat", "--loglevel=error"]
         command = [sys.executable, "-m", "celery", "-q", "-A", "benchmarks.baseline.app", "worker", *quiet]
         worker = Child(
-            [*command, f"--concurrency={WORKERS}", "--queues=urgent,celery"], env=env, cwd=CHECKOUT
+            [*command, f"--concurrency={workers}", "--queues=urgent,celery"], env=env, cwd=CHECKOUT
         )
         try:
             running = Baseline(celery, db, people, end)

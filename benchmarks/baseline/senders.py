@@ -13,7 +13,7 @@ import jwt
 import requests
 from django.core.mail import EmailMultiAlternatives
 from django.core.mail.backends.smtp import EmailBackend
-from google.oauth2.service_account import Credentials
+from google.oauth2.credentials import Credentials
 from pyfcm import FCMNotification
 from twilio.rest import Client
 
@@ -62,11 +62,16 @@ def _twilio(url: str, settings: Any) -> Send:
 
 def _fcm(url: str, settings: Any) -> Send:
     key = settings["service_account"]
-    credentials = Credentials.from_service_account_info(
-        key, scopes=["https://www.googleapis.com/auth/firebase.messaging"]
-    )
-    local = type("LocalFcm", (FCMNotification,), {"FCM_END_POINT_BASE": f"{url}/v1/projects"})
-    client = local(project_id=key["project_id"], credentials=credentials)
+    assertion = jwt.encode({"aud": "https://oauth2.googleapis.com/token"}, key["private_key"], "RS256")
+    token = requests.post(key["token_uri"], {"assertion": assertion}, timeout=10).json()["access_token"]
+
+    class LocalFcm(FCMNotification):
+        FCM_END_POINT_BASE = f"{url}/v1/projects"
+
+        def _get_access_token(self) -> str:  # google-auth would also call Google's own hosts.
+            return token
+
+    client = LocalFcm(project_id=key["project_id"], credentials=Credentials(token))
     return lambda number, to, title, text, html: client.notify(f"token{number}", title, text)
 
 

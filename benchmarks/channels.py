@@ -1,0 +1,143 @@
+"""Each provider beside a task per message, and what an outage or a hanging endpoint costs."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from benchmarks.far_ends import FarEnd, far_end
+from benchmarks.pipeline import announce
+from benchmarks.plain import baseline
+from benchmarks.report import Figure, wait_for, workload
+from benchmarks.stack import Stack, tidings
+from benchmarks.wording import order_type
+from notifications.operations.dev.servers import free_port
+
+CHANNELS = {
+    "smtp": "email",
+    "ses": "email",
+    "twilio": "sms",
+    "fcm": "push",
+    "apns": "push",
+    "webhook": "webhook",
+}
+
+_NEVER = 3600  # A far end's delay.
+_ADD_DEVICES = """
+INSERT INTO recipients_device (tenant_id, recipient_id, platform, app, token, token_hash, seen_at)
+SELECT tenant_id, id, %s, '', lpad(to_hex(id), 64, '0'), int8send(id), now() FROM recipients_recipient
+"""
+_COPY_ENDPOINT = """
+INSERT INTO recipients_endpoint (tenant_id, recipient_id, format, sealed, disabled_reason)
+SELECT person.tenant_id, person.id, format, sealed, ''
+FROM recipients_recipient AS person, recipients_endpoint WHERE person.id <> recipient_id
+"""
+
+
+@contextmanager
+def connected(stack: Stack, adapter: str, end: FarEnd) -> Iterator[None]:
+    """Everyone can be reached through this far end."""
+    if adapter == "webhook":
+        stack.api("POST", "recipients/warm1/webhooks", {"url": end.url})
+        stack.db.execute(_COPY_ENDPOINT)
+    else:
+        stack.api("POST", "providers", {"id": adapter, "adapter": adapter, "settings": end.settings})
+    if CHANNELS[adapter] == "push":
+        stack.db.execute(_ADD_DEVICES, [adapter])
+    stack.settle()
+    yield
+    if adapter != "webhook":
+        stack.api("DELETE", f"providers/{adapter}")
+    stack.db.execute("TRUNCATE recipients_device, recipients_endpoint")
+
+
+def rate(stack: Stack, end: FarEnd, channel: str, topic: str, people: int) -> float:
+    """From the API call to the last arrival. One event has one lane, and so one worker process."""
+    priority = (
+        "transactional" if channel == "sms" else "bulk"
+    )  # Other texts wait for an opt-in and for daytime.
+    stack.api("PUT", f"types/{channel}", order_type({channel: {}}, priority=priority))
+    before = end.count
+    event, started = announce(stack.api, channel, topic)
+    seconds = wait_for(lambda: end.count - before >= people) - started
+    stack.expect(event, {channel: {"sent": people}})
+    assert end.count - before == people
+    return people / seconds
+
+
+def _against_tasks(delay: float, ours: int, theirs: int, factor: int) -> Iterator[Figure]:
+    with tidings(TIDINGS_WEBHOOK_ALLOW="127.0.0.1") as stack:
+        stack.api("PATCH", "policy", {"sms": {"daily_budget": "1000000"}})
+        stack.add_people("p", ours)
+        stack.add_people("warm", 100)
+        for adapter, channel in CHANNELS.items():
+            with far_end(adapter, delay) as end:
+                with baseline(theirs, end, adapter, workers=1) as plain:
+                    their_rate = plain.tasks(adapter)
+                with connected(stack, adapter, end):
+                    rate(stack, end, channel, "warm", 100)
+                    our_rate = rate(stack, end, channel, "p", ours)
+            what = f"{ours:,} by {adapter}, answered in {delay * 1000:g} ms"
+            yield Figure(what, our_rate, "/s", their_rate, "a task each", factor)
+
+
+@workload
+def channels(scale: float) -> Iterator[Figure]:
+    """Each provider, answering at once. One worker process sends on each side."""
+    return _against_tasks(0, int(10_000 * scale), int(1000 * scale), 2)
+
+
+@workload
+def slow_channels(scale: float) -> Iterator[Figure]:
+    """Each provider, answering in 100 ms. One worker process sends on each side."""
+    return _against_tasks(0.1, int(3000 * scale), max(20, int(40 * scale)), 20)
+
+
+@workload
+def failover(scale: float) -> Iterator[Figure]:
+    """10,000 emails with the primary provider down."""
+    people = int(10_000 * scale)
+    with far_end("smtp") as end, tidings() as stack:
+        stack.add_people("p", people)
+        stack.add_people("warm", 100)
+        stack.api(
+            "POST", "providers", {"id": "secondary", "adapter": "smtp", "settings": end.settings, "tier": 2}
+        )
+        rate(stack, end, "email", "warm", 100)
+        usual = rate(stack, end, "email", "p", people)
+        down = end.settings | {"port": free_port()}
+        stack.api("POST", "providers", {"id": "primary", "adapter": "smtp", "settings": down})
+        in_outage = rate(stack, end, "email", "p", people)
+        yield Figure(
+            f"{people:,} emails, each once by the secondary", in_outage, "/s", usual, "no outage", 0.7
+        )
+        wasted = stack.scalar("SELECT count(*) FROM delivery_attempt WHERE code = 'connection_refused'")
+        yield Figure("Calls wasted on the primary", wasted, "", at_most=200)
+
+
+@workload
+def hanging_webhook(scale: float) -> Iterator[Figure]:
+    """5,000 webhooks, while one endpoint in the same lane hangs with 5,000 waiting."""
+    people = int(5000 * scale)
+    with (
+        far_end("webhook") as end,
+        far_end("webhook", _NEVER) as hanging,
+        tidings(TIDINGS_WEBHOOK_ALLOW="127.0.0.1") as stack,
+    ):
+        stack.add_people("p", people)
+        stack.add_people("warm", 100)
+        with connected(stack, "webhook", end):
+            rate(stack, end, "webhook", "warm", 100)
+            usual = rate(stack, end, "webhook", "p", people)
+            stack.api("PATCH", "recipients/stuck", {})
+            stack.api("POST", "recipients/stuck/webhooks", {"url": hanging.url})
+            for first in range(0, people, 1000):
+                events = [{"type": "webhook", "to": ["stuck"]}] * min(1000, people - first)
+                stack.api("POST", "events/batch", {"events": events})
+            stack.wait_until_routed()
+            wait_for(lambda: hanging.count)
+            started, beside = time.monotonic(), []
+            while time.monotonic() < started + 25 * min(1, scale):  # Past the first calls' time-out.
+                beside.append(rate(stack, end, "webhook", "p", people))
+        what = f"{people:,} webhooks beside one that hangs"
+        yield Figure(what, len(beside) / sum(1 / each for each in beside), "/s", usual, "none hanging", 0.8)
+        yield Figure("The slowest such round", min(beside), "/s", usual, "none hanging")
