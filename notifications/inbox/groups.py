@@ -3,7 +3,6 @@
 A feed is folded a window at a time, so that a page costs the same however long the inbox and its groups are.
 """
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
@@ -18,27 +17,33 @@ Group = list[Any]  # Rows with an item's fields, newest first.
 _FIELDS = ("created_at", "event_id", "group_key", "version_id", "seen", "read", "archived")
 
 
-class Fold(NamedTuple):
-    groups: list[Group]
-    following: tuple[Position, ...]  # Where the next page starts; empty after the last.
+class Begun(NamedTuple):
+    """A window that had more groups than a page."""
+
+    oldest: Position
+    shown: list[int]  # The keys of groups that earlier pages gave whole, and that reach into the rest.
 
 
-def fold(items: QuerySet[InboxItem], limit: int, resume: Sequence[Position] = ()) -> Fold:
-    """`following` is where the next window starts and, if this is one that was begun, what `resume` takes.
+class Place(NamedTuple):
+    before: Position | None = None
+    begun: Begun | None = None
 
-    That is the window's oldest item and the last group shown. With both ends fixed, an arrival or an archived
-    item cannot move an unshown item into a group that has been shown.
-    """
+
+def fold(
+    items: QuerySet[InboxItem], limit: int, begun: Begun | None = None
+) -> tuple[list[Group], Place | None]:
+    """A page of groups, and where the next starts. No item is on two pages, whatever is marked in between."""
     rows = list(items.values_list(*_FIELDS, named=True)[: WINDOW + 1])
-    window = [row for row in rows[:WINDOW] if not resume or position_of(row) >= resume[0]]
+    window = [row for row in rows[:WINDOW] if not begun or position_of(row) >= begun.oldest]
     by_key: dict[Any, Group] = {}
     for row in window:
         by_key.setdefault((row.event_id,) if row.group_key is None else row.group_key, []).append(row)
-    groups = [group for group in by_key.values() if not resume or position_of(group[0]) < resume[1]]
+    earlier = [by_key.pop(key) for key in begun.shown if key in by_key] if begun else []
+    groups = list(by_key.values())
     if len(groups) > limit:
-        moment, event = position_of(window[0])
-        shown = position_of(groups[limit - 1][0])
-        return Fold(groups[:limit], ((moment, event + 1), position_of(window[-1]), shown))
+        cut = position_of(groups[limit - 1][0])
+        shown = [group[0].group_key for group in earlier + groups[:limit] if position_of(group[-1]) < cut]
+        return groups[:limit], Place(cut, Begun(position_of(window[-1]), shown))
     if len(rows) == len(window):
-        return Fold(groups, ())
-    return Fold(groups, (position_of(window[-1]) if window else resume[0],))
+        return groups, None
+    return groups, Place(begun.oldest if begun and not window else position_of(window[-1]))

@@ -42,8 +42,8 @@ def test_pages_neither_skip_nor_repeat_while_items_arrive(me, tell):
 @pytest.mark.parametrize("damage", [lambda c: c[:-1], lambda c: c[::-1], lambda c: f"{c}.{c}", lambda c: "é"])
 def test_damaged_cursor_is_a_400(me, tell, damage):
     tell(), tell()
-    cursor = damage(me.get("me/inbox?limit=1")["next"])
     for query in ("", "&grouped=true"):
+        cursor = damage(me.get(f"me/inbox?limit=1{query}")["next"])
         assert me.get(f"me/inbox?cursor={cursor}{query}", status=400)["code"] == "bad_cursor"
 
 
@@ -96,6 +96,16 @@ def test_grouped_pages_show_each_item_once_while_others_arrive_and_are_read(me, 
         me.post("me/inbox/read", {"ids": random.sample(ids, len(ids) // 2)})
         mention((random.choice("abc"), "Cy"))
     assert sorted(shown) == expected
+
+
+def test_longest_cursor_fits_a_proxys_request_line(me, mention):
+    threads = [(str(number), "Bo") for number in range(groups.WINDOW // 2)]
+    mention(*threads, *threads)
+    first = me.get("me/inbox?grouped=true&limit=200")
+    second = me.get(f"me/inbox?grouped=true&limit=49&cursor={first['next']}")
+    last = me.get(f"me/inbox?grouped=true&cursor={second['next']}")
+    assert len(second["next"]) < 4000
+    assert [group["count"] for page in (first, second, last) for group in page["items"]] == [2] * len(threads)
 
 
 def test_badge_stops_counting_at_its_cap(me, mention):

@@ -1,5 +1,6 @@
 from typing import Any
 
+from django.core.signing import BadSignature, Signer
 from drf_spectacular.utils import PolymorphicProxySerializer
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -15,7 +16,7 @@ from notifications.core.fields import BoundedList, Flag, Identifier, Strict, Tex
 from notifications.inbox.badge import COUNT_CAP, badges
 from notifications.inbox.describing import MAX_ACTORS, describe_groups, describe_items
 from notifications.inbox.feed import feed, in_category, items_at
-from notifications.inbox.groups import WINDOW, fold
+from notifications.inbox.groups import WINDOW, Begun, Place, fold
 from notifications.inbox.ids import item_position, position_of
 from notifications.inbox.marks import NO_SUCH_ITEM, Mark, mark_items
 from notifications.tenants.models import Scope
@@ -49,11 +50,28 @@ class Badge(serializers.Serializer):
 
 
 class FeedCursor(PageCursor):
-    """One position or, in the middle of a grouped window, three."""
+    """A position. In the middle of a grouped window, also what is left of the window."""
 
     def to_internal_value(self, data: Any) -> Any:
-        parts, read = data.split("."), super().to_internal_value
-        return [read(part) for part in (parts if len(parts) == 3 else [data])]
+        read = super().to_internal_value
+        try:
+            before, oldest, shown = _signer().unsign_object(data)
+        except BadSignature:
+            return Place(read(data))
+        return Place(read(before), Begun(read(oldest), shown))
+
+
+def _write_cursor(place: Place) -> str:
+    assert place.before
+    before = cursors.encode(*place.before)
+    if not place.begun:
+        return before
+    parts = [before, cursors.encode(*place.begun.oldest), place.begun.shown]
+    return _signer().sign_object(parts, compress=True)
+
+
+def _signer() -> Signer:
+    return Signer(salt="inbox.cursor", sep=".")
 
 
 class FeedQuery(PageQuery):
@@ -84,8 +102,8 @@ class InboxView(PersonView):
     def get(self, request: Request, **path: str) -> Response:
         """Newest first."""
         query, tenant, person = self.query, self.tenant, self.recipient
-        before, *resume = query.get("cursor", [None])
-        if resume and not query.get("grouped"):
+        before, begun = query.get("cursor", Place())
+        if begun and not query.get("grouped"):
             raise Refusal("This cursor is from a grouped page.", field="cursor", code="bad_cursor")
         items = feed(person.id, before, archived=query.get("archived", False))
         if "unread" in query:
@@ -95,9 +113,9 @@ class InboxView(PersonView):
         with sql.batch_transaction():
             if not query.get("grouped"):
                 return paged(query, items, position_of, lambda page: describe_items(tenant, person, page))
-            groups, following = fold(items, query.get("limit", PAGE_SIZE), resume)
-            cursor = ".".join(cursors.encode(*position) for position in following)
-            return Response({"items": describe_groups(tenant, person, groups), "next": cursor or None})
+            groups, following = fold(items, query.get("limit", PAGE_SIZE), begun)
+            cursor = following and _write_cursor(following)
+            return Response({"items": describe_groups(tenant, person, groups), "next": cursor})
 
 
 class ItemView(PersonView):
