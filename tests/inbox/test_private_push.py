@@ -15,7 +15,7 @@ from tests.providers.servers import ApnsServer, FcmServer, WebhookServer
 
 SECRET = "a-relay-secret-for-the-tests-" * 2
 PRIVATE = re.compile("moonlight|finale|okafor|jonas|media.example|episode|ada-the-viewer", re.IGNORECASE)
-COMMAND = ["-m", "notifications.channels.providers.push_relay"]
+COMMAND = ["manage.py", "push-relay"]
 PERSON = "ada-the-viewer"
 TOKENS = {"apns": "ab" * 32, "fcm": "device:token"}
 WAKE = {"platform": "fcm", "token": "t", "id": "0" * 32, "collapse_id": "1" * 32, "urgent": True}
