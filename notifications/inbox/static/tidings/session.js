@@ -1,0 +1,179 @@
+// One person's line to Tidings: their token, their requests and their stream.
+
+const FIRST_RETRY_MS = 500;
+const LONGEST_RETRY_MS = 30_000;
+const STEADY_MS = 10_000; // Only a connection that lasted this long resets the backoff.
+const TIMEOUT_MS = 20_000;
+const RENEW_AFTER = 0.8; // Of the time that a token has left.
+
+export class Refusal extends Error {
+  constructor(status, detail) {
+    super(detail);
+    this.status = status;
+  }
+}
+
+/** Unverified, so only a guide to what to show and when to renew. */
+export function claimsOf(token) {
+  try {
+    return { ...JSON.parse(atob(token.split(".")[1].replaceAll("-", "+").replaceAll("_", "/"))) };
+  } catch {
+    return {};
+  }
+}
+
+export class Session {
+  #server;
+  #source;
+  #on;
+  #token = null; // A promise, which requests that start together share.
+  #refused = null;
+  #socket = null;
+  #failures = 0;
+  #badgeFrames = 0;
+  #retry;
+  #renewal;
+  #ended = new AbortController();
+
+  /** `source` gives a token. `on` has the callbacks `token`, `frame`, `badge`, `live` and `error`. */
+  constructor(server, source, on) {
+    this.#server = server;
+    this.#source = source;
+    this.#on = on;
+    const options = { signal: this.#ended.signal };
+    addEventListener("online", () => this.#connect(), options);
+    document.addEventListener("visibilitychange", () => document.hidden || this.#socket || this.#connect(), options);
+    this.#connect();
+  }
+
+  end() {
+    this.#ended.abort();
+    this.#disconnect();
+    clearTimeout(this.#renewal);
+  }
+
+  async request(method, path, body) {
+    let response = await this.#send(method, path, body);
+    if (response.status === 401) response = await this.#send(method, path, body);
+    const answer = await response.json();
+    this.#ended.signal.throwIfAborted();
+    if (!response.ok) throw new Refusal(response.status, answer.detail);
+    return answer;
+  }
+
+  mark(how, selection) {
+    return this.#requestBadge("POST", `inbox/${how}`, selection);
+  }
+
+  async #requestBadge(...request) {
+    const frames = this.#badgeFrames;
+    const badge = await this.request(...request);
+    // A frame that overtook this answer is either newer than it, or will be followed by one that is.
+    if (frames === this.#badgeFrames) this.#on.badge(badge);
+  }
+
+  async #send(method, path, body) {
+    const token = await this.#currentToken();
+    const response = await fetch(`${this.#server}/v1/me/${path}`, {
+      method,
+      headers: { Authorization: `Bearer ${token}`, "Content-Type": "application/json" },
+      body: JSON.stringify(body),
+      keepalive: method !== "GET", // Following an item's link must not cancel marking it read.
+      signal: AbortSignal.timeout(TIMEOUT_MS),
+    });
+    if (response.status === 401) this.#refused = token;
+    return response;
+  }
+
+  async #currentToken() {
+    const held = (this.#token ??= this.#fetchToken());
+    try {
+      const token = await held;
+      if (token !== this.#refused) return token;
+    } catch (error) {
+      if (this.#token === held) this.#token = null;
+      throw error;
+    }
+    if (this.#token === held) this.#token = this.#fetchToken();
+    return this.#token;
+  }
+
+  async #fetchToken() {
+    const answer = await this.#source();
+    const token = answer?.token ?? answer;
+    this.#ended.signal.throwIfAborted();
+    if (typeof token !== "string") throw new Refusal(401, 'Expected a recipient token, or {"token": "..."}.');
+    const claims = claimsOf(token);
+    const left = claims.exp * 1000 - Date.now();
+    clearTimeout(this.#renewal);
+    // With a wrong clock this never fires, and the server's 401 brings a new token instead.
+    if (left > 1000) this.#renewal = setTimeout(() => this.#renew(), Math.min(left, 864e5) * RENEW_AFTER);
+    this.#on.token(claims);
+    return token;
+  }
+
+  async #renew() {
+    try {
+      const token = await this.#fetchToken();
+      this.#token = Promise.resolve(token);
+      if (this.#socket?.readyState === WebSocket.OPEN) this.#socket.send(JSON.stringify({ token }));
+    } catch (error) {
+      this.#report(error); // The present token still has some time.
+    }
+  }
+
+  async #connect() {
+    this.#disconnect();
+    let token, liveSince;
+    try {
+      token = await this.#currentToken();
+    } catch (error) {
+      this.#report(error);
+      return this.#retryLater();
+    }
+    if (this.#ended.signal.aborted) return;
+    this.#disconnect();
+    const socket = (this.#socket = new WebSocket(`${this.#server.replace(/^http/, "ws")}/v1/me/stream`));
+    this.#retry = setTimeout(() => socket.onclose({}), TIMEOUT_MS);
+    socket.onopen = () => socket.send(JSON.stringify({ token }));
+    socket.onmessage = ({ data }) => {
+      const frame = JSON.parse(data);
+      if (!liveSince) {
+        liveSince = Date.now();
+        clearTimeout(this.#retry);
+        this.#on.live(true);
+      }
+      if (frame.type !== "badge") return this.#on.frame(frame);
+      this.#badgeFrames += 1;
+      this.#on.badge({ unseen: frame.unseen, unread: frame.unread });
+    };
+    socket.onclose = ({ code, reason }) => {
+      if (Date.now() - liveSince > STEADY_MS) this.#failures = 0;
+      if (code === 4401) this.#token = null;
+      if (code >= 4000) this.#report(new Refusal(code - 4000, reason));
+      // Behind a proxy that passes no WebSockets, each attempt is a poll.
+      else if (!liveSince) this.#requestBadge("GET", "badge").catch(() => {});
+      this.#retryLater();
+    };
+  }
+
+  #disconnect() {
+    clearTimeout(this.#retry);
+    if (!this.#socket) return;
+    this.#socket.onopen = this.#socket.onmessage = this.#socket.onclose = null;
+    this.#socket.close();
+    this.#socket = null;
+  }
+
+  #retryLater() {
+    this.#disconnect();
+    if (this.#ended.signal.aborted) return;
+    if (this.#failures) this.#on.live(false); // One blip is not worth a banner.
+    const longest = Math.min(FIRST_RETRY_MS * 2 ** this.#failures++, LONGEST_RETRY_MS);
+    this.#retry = setTimeout(() => this.#connect(), longest * (0.5 + Math.random() / 2));
+  }
+
+  #report(error) {
+    if (!this.#ended.signal.aborted) this.#on.error(error);
+  }
+}
