@@ -10,6 +10,7 @@ schema:
 expose: [thread]
 channels:
   inbox: {group_by: [thread]}
+  push: {collapse_by: [thread]}
   email: {}
 default_locale: en
 content:

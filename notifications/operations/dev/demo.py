@@ -17,8 +17,12 @@ _SETTLE_SECONDS = 60
 _UNDER_WAY = ("queued", "sending")
 
 
+def read_story() -> dict[str, Any]:
+    return YAML(typ="safe").load(settings.BASE_DIR / "fixtures" / "demo.yaml")
+
+
 def run(folder: DataFolder) -> None:
-    story = YAML(typ="safe").load(settings.BASE_DIR / "fixtures" / "demo.yaml")
+    story = read_story()
     tenant = Tenant.objects.get(slug=TENANT)
     for key in load_catalog(tenant, settings.BASE_DIR / "templates", folder.demo_types):
         print(f"You have edited the type {key}, so the demo leaves it as it is.")
@@ -42,6 +46,8 @@ def _load_people(api: httpx.Client, story: dict[str, Any]) -> None:
         # This mark keeps a person's messages in the sandbox, whatever providers are set.
         fields["data"] = {"tidings_demo": True}
         api.patch(f"/recipients/{person['id']}", json=fields).raise_for_status()
+    for person_id, device in story["devices"].items():
+        api.post(f"/recipients/{person_id}/devices", json=device).raise_for_status()
     for topic, subscribers in story["topics"].items():
         api.post(f"/topics/{topic}/subscribers", json={"add": subscribers}).raise_for_status()
 

@@ -136,11 +136,13 @@ def _is_ready(port: int) -> bool:
 def _welcome(folder: DataFolder, environment: Mapping[str, str], sample_event: Path | None) -> str:
     url = environment["TIDINGS_URL"]
     curl = f"curl {url}/v1/events -H 'Authorization: Bearer {environment['TIDINGS_API_KEY']}'"
+    demo = ""
     if sample_event:
+        demo = f"  Demo      {url}/demo\n"
         event = sample_event.read_text().strip()
         curl += f" -H 'Content-Type: application/json' -d {shlex.quote(event)}"
     return (
-        f"\nTidings is ready at {url}. Ctrl-C stops it.\n\n"
+        f"\nTidings is ready. Ctrl-C stops it.\n\n{demo}"
         f"  Admin     {url}/admin/  (user admin, password {folder.admin_password})\n"
         f"  API       {url}/docs\n"
         f"  Commands  set -a; . {shlex.quote(str(folder.env))}; set +a\n\n"
