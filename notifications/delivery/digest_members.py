@@ -1,15 +1,42 @@
-"""A digest's members are asked for consent again when the digest is about to be sent."""
+"""A digest's members: held while their type is paused, and asked for consent again just before sending."""
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from notifications.catalog.models import TypeVersion
+from notifications.core import sql
+from notifications.core.lanes import DIGESTS, at_once, wake
+from notifications.delivery.models import DigestMember
 from notifications.events.models import Origin
 from notifications.intents import policy
+from notifications.intents.codes import State
 from notifications.intents.facts import Case
 from notifications.intents.gathering import stored_cases
+from notifications.intents.timing import FOREVER
 from notifications.intents.transitions import Change, decided
+
+LISTED = 25  # The rest of a digest is only counted.
+
+_RECHECKED = 200  # Of a longer digest, so that members that drop out are replaced from those behind them.
+_MEMBERS = f"""
+SELECT event_id, version_id, sources FROM intents_intent
+WHERE recipient_id = %s AND event_id BETWEEN %s AND %s AND channel = %s AND digest = %s
+  AND state = {State.DIGESTED:d}
+ORDER BY recipient_id, event_id LIMIT {_RECHECKED}
+"""
+_PARKED_COLUMNS = {
+    "event": "int8",
+    "recipient": "int8",
+    "channel": "int2",
+    "version_id": "int4",
+    "sources": "int2[]",
+    "key": "int8",
+    "due_at": "timestamptz",
+    "ready_at": "timestamptz",
+}
 
 
 class Contents(NamedTuple):
@@ -20,13 +47,14 @@ class Contents(NamedTuple):
 def open_digests(cases: Sequence[Case], now: datetime) -> tuple[dict[int, Contents], list[Change]]:
     """What each digest among the cases still holds, by position, and changes for members that drop out."""
     digests = {at: case for at, case in enumerate(cases) if case.notice.event.origin == Origin.DIGEST}
+    if not digests:
+        return {}, []
+    members = {at: _members(case) for at, case in digests.items()}
     rows = [
         (at, (event, case.person.number, case.channel, version, sources))
         for at, case in digests.items()
-        for event, version, sources in case.notice.event.data["members"]
+        for event, version, sources in members[at][0]
     ]
-    if not rows:
-        return {}, []
     kept: dict[int, list[Case]] = defaultdict(list)
     dropped = []
     for (at, _), member in zip(rows, stored_cases([row for _, row in rows]), strict=True):
@@ -34,8 +62,31 @@ def open_digests(cases: Sequence[Case], now: datetime) -> tuple[dict[int, Conten
             dropped.append(decided(member, refusal.state, refusal.reason))
         elif all(policy.admits(destination, member) for destination in digests[at].destinations):
             kept[at].append(member)
-    contents = {}
-    for at, case in digests.items():
-        data = case.notice.event.data
-        contents[at] = Contents(kept[at], data["total"] - len(data["members"]) + len(kept[at]))
-    return contents, dropped
+            if member.channel in member.notice.paused:
+                digests[at].notice = replace(digests[at].notice, paused=member.notice.paused)
+    return {at: Contents(kept[at][:LISTED], len(kept[at]) + members[at][1]) for at in digests}, dropped
+
+
+def park_members(rows: Sequence[Sequence[Any]]) -> None:
+    """Puts (event, recipient, channel, version, sources, key) back, until `release_members`."""
+    sql.copy("delivery_digestmember", _PARKED_COLUMNS, [(*row, FOREVER, FOREVER) for row in rows])
+
+
+def release_members(tenant_id: int, now: datetime) -> None:
+    """Those that are still paused are parked again when they are flushed."""
+    versions = TypeVersion.objects.filter(type__tenant_id=tenant_id).values("id")
+    parked = DigestMember.objects.filter(due_at=FOREVER, version_id__in=versions)
+    if parked.update(due_at=at_once(now), ready_at=at_once(now)):
+        wake([DIGESTS])
+
+
+def _members(digest: Case) -> tuple[Sequence[Sequence[Any]], int]:
+    """(event, version, sources) of those to ask again, and how many more there are."""
+    event = digest.notice.event
+    listed, total = event.data["members"], event.data["total"]
+    if total == len(listed):
+        return listed, 0
+    rows = sql.fetch(
+        _MEMBERS, [digest.person.number, listed[0][0], event.number, int(digest.channel), event.number]
+    )
+    return rows, total - _RECHECKED if len(rows) == _RECHECKED else 0

@@ -20,6 +20,7 @@ INBOX, SMS = Channel.INBOX, Channel.SMS
 
 _HOUR = timedelta(hours=1)
 _PERSONAL_DIGEST, _OVERFLOW_DIGEST = 1, 2  # Digest keys that gather messages of any type.
+_CAP, _HELD_CAP = 0, 1  # Counter scopes. Held texts must not use up the room for pushes that can go now.
 _DELIVER = Decision(State.DELIVERED)
 _HOLD_INBOX = Decision(State.DEFERRED, Reason.PAUSED, timing.FOREVER, [Destination(0, "")])
 _EXPIRE = Decision(State.EXPIRED, Reason.EXPIRED)
@@ -39,11 +40,12 @@ def decide(case: Case, now: datetime) -> Decision:
         return SUPPRESS[destinations]
     if not case.routed and (digest := _planned_digest(case, now)):
         return digest._replace(reservations=_throttle(case))
-    reservations = () if case.routed else _throttle(case) + _hourly_cap(case)
     reason, until = timing.hold(case, now)
     if reason is Reason.NONE:
-        return Decision(State.QUEUED, reason, None, destinations, reservations)
-    return Decision(State.DEFERRED, reason, until, destinations, reservations) if until else SUPPRESS[reason]
+        return Decision(State.QUEUED, reason, None, destinations, _limits(case))
+    if until is None:
+        return SUPPRESS[reason]
+    return Decision(State.DEFERRED, reason, until, destinations, _limits_while_held(case, reason, until, now))
 
 
 def objection(case: Case, now: datetime) -> Decision | None:
@@ -71,10 +73,10 @@ def overflow(case: Case, exceeded: Reservation, now: datetime) -> Decision:
     if not _digestible(case):
         return SUPPRESS[exceeded.reason]
     if exceeded.reason is Reason.HOURLY_CAP:
-        return Decision(State.DIGESTED, exceeded.reason, now + _HOUR, digest_key=_OVERFLOW_DIGEST)
+        return _into_digest(case, exceeded.reason, now + exceeded.per, _OVERFLOW_DIGEST)
     if options.throttle and options.throttle.overflow == "digest":
-        digest = Decision(State.DIGESTED, exceeded.reason, now + exceeded.per, digest_key=exceeded.scope)
-        return _planned_digest(case, now) or digest
+        planned = _planned_digest(case, now)
+        return planned or _into_digest(case, exceeded.reason, now + exceeded.per, exceeded.scope)
     return SUPPRESS[exceeded.reason]
 
 
@@ -174,9 +176,7 @@ def _planned_digest(case: Case, now: datetime) -> Decision | None:
         return None
 
     def digest(schedule: Schedule, key: int) -> Decision:
-        return Decision(
-            State.DIGESTED, Reason.DIGEST, schedule.next_after(now, timing.zone(case)), digest_key=key
-        )
+        return _into_digest(case, Reason.DIGEST, schedule.next_after(now, timing.zone(case)), key)
 
     bundles = own or (case.channel is Channel.EMAIL and Bypass.LIMITS not in spec.bypass)
     if chosen and bundles and not (own and own.schedule.period >= chosen.period):
@@ -184,6 +184,33 @@ def _planned_digest(case: Case, now: datetime) -> Decision | None:
         if not (notice.event.expires_at and personal.until and personal.until >= notice.event.expires_at):
             return personal
     return digest(own.schedule, notice.key("digest", own.by)) if own else None
+
+
+def _into_digest(case: Case, reason: Reason, due_at: datetime, key: int) -> Decision:
+    """It waits out quiet hours as a member, so that a night makes one digest and not one for each hour."""
+    return Decision(State.DIGESTED, reason, timing.release(case, due_at), (), (), key)
+
+
+def _limits(case: Case) -> tuple[Reservation, ...]:
+    return () if case.routed else _throttle(case) + _hourly_cap(case)
+
+
+def _limits_while_held(case: Case, reason: Reason, until: datetime, now: datetime) -> tuple[Reservation, ...]:
+    """A night's messages all arrive in the morning, so they share one window, which lasts until then."""
+    limits = _limits(case)
+    if not limits or reason is Reason.PAUSED:
+        return limits
+    leaves_at, expires_at = timing.release(case, until), case.notice.event.expires_at
+    if expires_at and expires_at <= leaves_at:
+        return ()  # It will never be sent, and must not take the place of one that will.
+    if reason is Reason.AWAITING_SEEN and leaves_at == until:
+        return limits
+    return tuple(
+        limit._replace(
+            per=leaves_at - now + limit.per, scope=_HELD_CAP if limit.scope == _CAP else limit.scope
+        )
+        for limit in limits
+    )
 
 
 def _throttle(case: Case) -> tuple[Reservation, ...]:
@@ -200,4 +227,4 @@ def _hourly_cap(case: Case) -> tuple[Reservation, ...]:
     weight = policy.cap_weights.get(case.channel)
     if not weight or Bypass.LIMITS in case.notice.kind.spec.bypass:
         return ()
-    return (Reservation(Reason.HOURLY_CAP, 0, policy.hourly_cap, _HOUR, weight),)
+    return (Reservation(Reason.HOURLY_CAP, _CAP, policy.hourly_cap, _HOUR, weight),)

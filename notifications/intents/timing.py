@@ -1,6 +1,7 @@
 """The part of the policy that says "not yet". Pure."""
 
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from zoneinfo import ZoneInfo
 
 from notifications.catalog.spec import Bypass
@@ -14,32 +15,43 @@ FOREVER = datetime(9000, 1, 1, tzinfo=UTC)
 RELEASE_SPREAD = timedelta(minutes=15)  # So that a whole time zone does not fall due in one second.
 
 _NOW = Reason.NONE, None
+_zone_named = cache(ZoneInfo)  # It keeps only eight itself, and reads a file for each of the others.
 
 
 def zone(case: Case) -> ZoneInfo:
-    return ZoneInfo(case.person.timezone or case.notice.tenant.policy.timezone)
+    return _zone_named(case.person.timezone or case.notice.tenant.policy.timezone)
 
 
 def hold(case: Case, now: datetime) -> tuple[Reason, datetime | None]:
     """Why the message must wait, and until when. A reason without a time means that none would do."""
     notice = case.notice
     wait = notice.kind.spec.channels[case.channel].unless_seen
+    # A long fan-out reaches some people late, and they too get the whole time to look.
+    shown_at = notice.event.started_at if case.routed else now
     if case.channel in notice.paused:
         reason, until = Reason.PAUSED, FOREVER
-    elif wait and now < notice.event.started_at + wait:
-        reason, until = Reason.AWAITING_SEEN, notice.event.started_at + wait
+    elif wait and now < shown_at + wait:
+        reason, until = Reason.AWAITING_SEEN, shown_at + wait
     else:
-        closed = _closed_hours(case)
-        reasons = (
-            [reason for reason, window, where in closed if window.contains(now, where)] if closed else ()
-        )
-        if not reasons:
-            return _NOW
-        reason, opening = reasons[0], _next_opening(closed, now)
+        reason, opening = _closure(case, now)
         if opening is None:
             return reason, None
-        until = _spread(case, closed, opening)
+        until = opening
     return reason, min(until, notice.event.expires_at or until)
+
+
+def release(case: Case, moment: datetime) -> datetime:
+    """When quiet hours and the SMS window let out a message that is due at `moment`."""
+    return _closure(case, moment)[1] or moment
+
+
+def _closure(case: Case, moment: datetime) -> tuple[Reason, datetime | None]:
+    closed = _closed_hours(case)
+    for reason, window, where in closed:
+        if window.contains(moment, where):
+            opening = _next_opening(closed, moment)
+            return reason, opening and _spread(case, closed, opening)
+    return _NOW
 
 
 def _closed_hours(case: Case) -> list[tuple[Reason, Window, ZoneInfo]]:

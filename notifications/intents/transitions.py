@@ -26,8 +26,10 @@ class Cause(Enum):
     """What is moving an intent decides where it may go."""
 
     WORK = _guards(
-        dict.fromkeys(_LIVE | {State.DELIVERED, State.FAILED, State.UNKNOWN}, _LIVE)
-        | dict.fromkeys((State.SUPPRESSED, State.EXPIRED, State.CANCELLED), _LIVE | {State.DIGESTED})
+        dict.fromkeys(_LIVE | {State.DELIVERED, State.UNKNOWN}, _LIVE)
+        | dict.fromkeys(
+            (State.FAILED, State.SUPPRESSED, State.EXPIRED, State.CANCELLED), _LIVE | {State.DIGESTED}
+        )
         | {State.SENT: _LIVE | {State.UNKNOWN}, State.DIGESTED: {State.DIGESTED}}
     )
     LATE_RESULT = _guards({State.SENT: _LIVE | {State.UNKNOWN}, State.FAILED: {State.UNKNOWN}})
@@ -134,11 +136,11 @@ def transition(changes: Iterable[Change], cause: Cause, now: datetime) -> Sequen
     return rows
 
 
-def decided(case: Case, state: State, reason: Reason) -> Change:
+def decided(case: Case, state: State, reason: Reason, digest: int | None = None) -> Change:
     """A change that notes the revisions that the policy saw."""
     notice, person = case.notice, case.person
     revisions = person.preference_revision, notice.tenant.policy_revision
-    return Change(notice.event.number, person.number, case.channel, state, reason, *revisions)
+    return Change(notice.event.number, person.number, case.channel, state, reason, *revisions, 0, digest)
 
 
 def lock(keys: Iterable[trail.IntentKey]) -> list[LockedIntent]:

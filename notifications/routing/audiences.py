@@ -22,7 +22,12 @@ from notifications.routing.member_sets import (
 )
 
 LAST_NUMBER = 2**62
-_SMALLEST_PAGE = 500
+
+# Together these bound the time and memory of one chunk, however many sources it merges.
+_TURNS = 5
+_FIRST_PAGE = 16
+_ROWS_A_TURN = 50_000
+_SMALLEST_PAGE = 500  # Of one entity's engagements.
 
 
 class Query(NamedTuple):
@@ -69,35 +74,65 @@ def next_chunks(queries: Sequence[Query]) -> list[Chunk]:
 
 
 def _source_pages(queries: Sequence[Query]) -> list[list[Page]]:
+    """Reads a little of every source, then more of those that keep a chunk from filling."""
     keys: dict[int, set[str]] = defaultdict(set)
     for query in queries:
         keys[query.tenant_id].update(source.topic for source in query.sources if source.topic)
     topics = {tenant_id: topic_numbers(tenant_id, wanted) for tenant_id, wanted in keys.items()}
-    pages: list[list[Page]] = []
-    plain: dict[MemberSet, list[tuple[int, int, int, Stretch]]] = defaultdict(list)
-    for position, query in enumerate(queries):
-        stretch, own = query.stretch, []
-        if len(query.sources) > 1:
-            stretch = stretch._replace(size=max(_SMALLEST_PAGE, stretch.size // len(query.sources)))
-        for index, source in enumerate(query.sources):
-            own.append(Page([], stretch.up_to))
-            if source == BY_NAME:
-                own[index] = _named(query.named, query.stretch)
-            elif source.everyone:
-                plain[EVERYONE].append((position, index, query.tenant_id, stretch))
-            elif (topic := topics[query.tenant_id].get(source.topic or "")) is None:
-                continue
-            elif source.top_only or source.engaged_with:
-                own[index] = _interested(query.tenant_id, topic, source, stretch)
-            else:
-                plain[SUBSCRIBERS].append((position, index, topic, stretch))
-        pages.append(own)
-    for members, requests in plain.items():
-        for (position, index, *_), page in zip(
-            requests, members.pages([r[2:] for r in requests]), strict=True
-        ):
-            pages[position][index] = page
+    pages = [
+        [
+            _named(query.named, query.stretch)
+            if source == BY_NAME
+            else Page([], query.stretch.after)
+            if source.everyone or source.topic in topics[query.tenant_id]
+            else Page([], query.stretch.up_to)
+            for source in query.sources
+        ]
+        for query in queries
+    ]
+    for turn in range(_TURNS):
+        reads = [
+            (own, index, query, stretch)
+            for query, own in zip(queries, pages, strict=True)
+            for index, stretch in _wanted(query.stretch, own, turn)
+        ]
+        if not reads:
+            break
+        found = _read(
+            [(query.tenant_id, query.sources[i], stretch) for _, i, query, stretch in reads], topics
+        )
+        for (own, index, *_), page in zip(reads, found, strict=True):
+            own[index] = Page(own[index].people + page.people, page.reached)
     return pages
+
+
+def _wanted(stretch: Stretch, pages: list[Page], turn: int) -> list[tuple[int, Stretch]]:
+    """What to read next of each source that has not reached the end of a full chunk."""
+    if all(page.reached >= stretch.up_to for page in pages):
+        return []
+    known = pages[0].people if len(pages) == 1 else sorted({p for page in pages for p in page.people})
+    end = known[stretch.size - 1] if len(known) >= stretch.size else stretch.up_to
+    short = [index for index, page in enumerate(pages) if page.reached < end]
+    if not short:
+        return []
+    size = min(stretch.size, max(_FIRST_PAGE, stretch.size // len(pages)) * 4**turn)
+    size = min(size, max(_FIRST_PAGE, _ROWS_A_TURN // len(short)))
+    return [(index, stretch._replace(after=pages[index].reached, size=size)) for index in short]
+
+
+def _read(requests: Sequence[tuple[int, Source, Stretch]], topics: dict[int, dict[str, int]]) -> list[Page]:
+    pages: dict[int, Page] = {}
+    plain: dict[MemberSet, dict[int, tuple[int, Stretch]]] = defaultdict(dict)
+    for position, (tenant_id, source, stretch) in enumerate(requests):
+        if source.topic is None:
+            plain[EVERYONE][position] = tenant_id, stretch
+        elif source.top_only or source.engaged_with:
+            pages[position] = _interested(tenant_id, topics[tenant_id][source.topic], source, stretch)
+        else:
+            plain[SUBSCRIBERS][position] = topics[tenant_id][source.topic], stretch
+    for members, wanted in plain.items():
+        pages.update(zip(wanted, members.pages([*wanted.values()]), strict=True))
+    return [pages[position] for position in range(len(requests))]
 
 
 def _named(people: Sequence[int], stretch: Stretch) -> Page:

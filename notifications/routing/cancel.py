@@ -14,16 +14,23 @@ from notifications.delivery import queue
 from notifications.delivery.changes import Moves, change_intents
 from notifications.events.models import Event, EventKey, RoutingJob, Status
 from notifications.inbox.writing import remove_items
+from notifications.intents import transitions
 from notifications.intents.codes import Reason, State
 from notifications.intents.models import Intent
 from notifications.intents.transitions import Cause, Change
 
 _PAGE = 5000
 _SENT = (State.SENDING, State.UNKNOWN, State.SENT, State.DELIVERED, State.BOUNCED, State.DIGESTED)
+_UNSENT = (State.QUEUED, State.DEFERRED, State.RETRYING)
 _TAKE_MEMBERS = f"""
 DELETE FROM delivery_digestmember WHERE ctid = ANY(ARRAY(
     SELECT ctid FROM delivery_digestmember WHERE event = %s LIMIT {_PAGE} FOR UPDATE
 )) RETURNING event, recipient, channel
+"""
+_FLUSHED = f"""
+SELECT digest, recipient_id, channel FROM intents_intent
+WHERE event_id = %s AND recipient_id >= %s AND state = {State.DIGESTED:d} AND digest IS NOT NULL
+ORDER BY event_id, recipient_id, channel LIMIT {_PAGE}
 """
 
 
@@ -44,6 +51,8 @@ def cancel_event(tenant_id: int, external_id: str, actor: Actor, *, withdraw: bo
         jobs.delete()
     _stop_deliveries(number, now)
     _leave_digests(number, now)
+    if any(state == State.DIGESTED for _, _, state in trail.tallies([number])):
+        _leave_unsent_digests(number, now)
     if withdraw:
         _withdraw(number, now)
     totals = trail.tallies([number])
@@ -84,6 +93,25 @@ def _leave_digests(number: int, now: datetime) -> None:
                 return
             changes = [Change(e, r, c, State.CANCELLED, Reason.CANCELLED) for e, r, c in members]
             change_intents(changes, Cause.WORK, now)
+
+
+def _leave_unsent_digests(number: int, now: datetime) -> None:
+    """Those already put together. Locking their deliveries waits for a claim that has not seen the cancel."""
+    after = 0
+    while True:
+        with sql.batch_transaction():
+            members = sql.fetch(_FLUSHED, [number, after])
+            if not members:
+                return
+            queue.lock(item.id for item in queue.of_intents(members))
+            unsent = {digest[:3] for digest in transitions.lock(members) if digest.state in _UNSENT}
+            changes = [
+                Change(number, person, channel, State.CANCELLED, Reason.CANCELLED)
+                for _, person, channel in unsent
+            ]
+            change_intents(changes, Cause.WORK, now)
+        # The last person may have further channels, unless the page was not full.
+        after = members[-1][1] + (len(members) < _PAGE)
 
 
 def _withdraw(number: int, now: datetime) -> None:

@@ -1,5 +1,6 @@
 """From events and the people they reach to intents."""
 
+import logging
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
@@ -14,13 +15,16 @@ from notifications.intents.limits import apply_limits, reserve
 from notifications.intents.policy import SUPPRESS, decide
 from notifications.routing.audiences import Chunk
 
-_NOT_TOLD = (State.SUPPRESSED, State.EXPIRED, State.CANCELLED)
+logger = logging.getLogger(__name__)
+
+_NOT_TOLD = (State.SUPPRESSED, State.EXPIRED, State.CANCELLED, State.FAILED)
+_FAIL = Decision(State.FAILED, Reason.INTERNAL_ERROR)
 
 
 def route_people(work: Sequence[tuple[Notice, Chunk]], now: datetime) -> None:
-    cases = _cases(work)
+    cases = cases_of(work)
     find_destinations(cases)
-    decisions = [decide(case, now) for case in cases]
+    decisions = _decide_each(cases, now)
     if any(notice.kind.spec.order for notice, _ in work):
         _keep_first_in_order(cases, decisions)
     if any(notice.event.dedupe_key for notice, _ in work):
@@ -29,7 +33,7 @@ def route_people(work: Sequence[tuple[Notice, Chunk]], now: datetime) -> None:
     create_intents(cases, decisions, now)
 
 
-def _cases(work: Sequence[tuple[Notice, Chunk]]) -> list[Case]:
+def cases_of(work: Sequence[tuple[Notice, Chunk]]) -> list[Case]:
     """Each person's cases stand together, with the channels of `order` in that order."""
     contact = any(
         notice.tenant.policy.rules or notice.kind.spec.channels.keys() - {Channel.INBOX} for notice, _ in work
@@ -48,6 +52,25 @@ def _cases(work: Sequence[tuple[Notice, Chunk]]) -> list[Case]:
     return cases
 
 
+def dedupe_reservation(notice: Notice) -> Reservation:
+    memory = timedelta(days=settings.TIDINGS_RETENTION_DAYS)
+    return Reservation(Reason.DUPLICATE, notice.key(f"dedupe:{notice.event.dedupe_key}"), 1, memory)
+
+
+def _decide_each(cases: Sequence[Case], now: datetime) -> list[Decision]:
+    """One person's unusable record makes a dead letter, and does not stop the rest of the audience."""
+    decisions, logged = [], False
+    for case in cases:
+        try:
+            decisions.append(decide(case, now))
+        except Exception:
+            if not logged:
+                logger.exception("The policy failed for a recipient")
+            decisions.append(_FAIL)
+            logged = True
+    return decisions
+
+
 def _keep_first_in_order(cases: Sequence[Case], decisions: list[Decision]) -> None:
     served = None
     for position, case in enumerate(cases):
@@ -61,15 +84,13 @@ def _keep_first_in_order(cases: Sequence[Case], decisions: list[Decision]) -> No
 
 def _drop_duplicates(cases: Sequence[Case], decisions: list[Decision], now: datetime) -> None:
     """A dedupe key is used up only by an event that tells the person something."""
-    memory = timedelta(days=settings.TIDINGS_RETENTION_DAYS)
+    notices = {case.notice.event.number: case.notice for case in cases if case.notice.event.dedupe_key}
+    reservations = {number: dedupe_reservation(notice) for number, notice in notices.items()}
     requests = {}
     for case, decision in zip(cases, decisions, strict=True):
         event = case.notice.event
         if event.dedupe_key and decision.state not in _NOT_TOLD:
-            reservation = Reservation(
-                Reason.DUPLICATE, case.notice.key(f"dedupe:{event.dedupe_key}"), 1, memory
-            )
-            requests[event.number, case.person.number] = case.person.number, reservation
+            requests[event.number, case.person.number] = case.person.number, reservations[event.number]
     repeats = {
         pair for pair, fit in zip(requests, reserve([*requests.values()], now), strict=True) if not fit
     }

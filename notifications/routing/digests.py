@@ -5,10 +5,14 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
+from notifications.catalog.kinds import Kind
 from notifications.catalog.publishing import builtin_kind
+from notifications.catalog.spec import Bypass
 from notifications.core import partitions, sql
+from notifications.core.vocabulary import Channel, Priority
 from notifications.delivery.changes import change_intents, create_intents
-from notifications.events.models import Origin
+from notifications.delivery.digest_members import LISTED, park_members
+from notifications.events.models import Event, Origin
 from notifications.events.storing import store_internal
 from notifications.intents.codes import Reason, State
 from notifications.intents.facts import Case
@@ -17,13 +21,10 @@ from notifications.intents.policy import decide, objection
 from notifications.intents.transitions import Cause, Change, decided
 
 BATCH = 1000
-LISTED = 25  # The rest of a digest is only counted.
 
 _PAGE = 5000
 _DIGEST_TYPE = {
     "key": "tidings.digest",
-    "priority": "bulk",
-    "bypass": ["limits", "opt_out"],  # Its members answer for the categories.
     "channels": {"email": {}, "push": {}, "sms": {}},
     "content": {"en": {"title": "Digest"}},
 }
@@ -65,6 +66,21 @@ class _Digest:
     first: Case
     listed: list[Any] = field(default_factory=list)
     total: int = 0
+    # True of the digest if true of every member.
+    transactional: bool = True
+    ignores_quiet_hours: bool = True
+
+    def add(self, case: Case) -> None:
+        spec = case.notice.kind.spec
+        self.total += 1
+        self.transactional &= case.channel is Channel.SMS and spec.priority is Priority.TRANSACTIONAL
+        self.ignores_quiet_hours &= Bypass.QUIET_HOURS in spec.bypass
+        if len(self.listed) < LISTED:
+            self.listed.append((case.notice.event.number, case.notice.kind.id, case.sources))
+
+    @property
+    def variant(self) -> tuple[int, bool, bool]:
+        return self.first.notice.tenant.id, self.transactional, self.ignores_quiet_hours
 
 
 def flush_due(now: datetime) -> int:
@@ -85,18 +101,21 @@ def _flush(keys: Sequence[Key], now: datetime) -> None:
     numbers = dict(zip(keys, partitions.take_numbers(len(keys)), strict=True))
     digests: dict[Key, _Digest] = {}
     for members in _consume(keys, now):
-        changes = []
+        changes, paused = [], []
         for row, case in zip(members, stored_cases([row[:5] for row in members]), strict=True):
             if refusal := objection(case, now):
                 changes.append(decided(case, refusal.state, refusal.reason))
                 continue
+            if case.channel in case.notice.paused:
+                paused.append(row)
+                continue
             key = row[1], row[2], row[5]
-            digest = digests.setdefault(key, _Digest(numbers[key], case))
-            digest.total += 1
-            if len(digest.listed) < LISTED:
-                digest.listed.append((row[0], row[3], row[4]))
-            changes.append(decided(case, State.DIGESTED, Reason.IN_DIGEST)._replace(digest=digest.number))
+            if key not in digests:
+                digests[key] = _Digest(numbers[key], case)
+            digests[key].add(case)
+            changes.append(decided(case, State.DIGESTED, Reason.IN_DIGEST, numbers[key]))
         change_intents(changes, Cause.WORK, now)
+        park_members(paused)
     if digests:
         _create(list(digests.values()), now)
 
@@ -113,13 +132,14 @@ def _consume(keys: Sequence[Key], now: datetime) -> Iterator[list[tuple[Any, ...
 
 
 def _create(digests: Sequence[_Digest], now: datetime) -> None:
-    tenants = sorted({digest.first.notice.tenant.id for digest in digests})
-    kinds = {tenant_id: builtin_kind(tenant_id, _DIGEST_TYPE) for tenant_id in tenants}
-    events = {}
-    for digest in digests:
-        tenant_id = digest.first.notice.tenant.id
-        events[digest.number] = tenant_id, kinds[tenant_id], {"members": digest.listed, "total": digest.total}
+    kinds = {variant: _kind(*variant) for variant in sorted({digest.variant for digest in digests})}
+    events = {
+        d.number: (d.first.notice.tenant.id, kinds[d.variant], {"members": d.listed, "total": d.total})
+        for d in digests
+    }
     store_internal(Origin.DIGEST, events, now)
+    # No digest travels in the urgent lane.
+    Event.objects.filter(id__in=[d.number for d in digests if d.transactional]).update(large=True)
     notices = load_notices(events)
     cases = [
         Case(notices[d.number], d.first.person, d.first.preferences, d.first.channel, routed=True)
@@ -129,8 +149,16 @@ def _create(digests: Sequence[_Digest], now: datetime) -> None:
     create_intents(cases, [decide(case, now) for case in cases], now)
 
 
+def _kind(tenant_id: int, transactional: bool, ignores_quiet_hours: bool) -> Kind:
+    """The members answer for every switch. Transactional texts need no opt-in and keep to no window."""
+    bypass = ["limits", "opt_out", "channel_opt_out", *["quiet_hours"] * ignores_quiet_hours]
+    priority = "transactional" if transactional else "bulk"
+    return builtin_kind(tenant_id, _DIGEST_TYPE | {"priority": priority, "bypass": bypass})
+
+
 def _abandon(key: Key, now: datetime) -> None:
+    """Its members become dead letters, which a replay sends one by one."""
     for members in _consume([key], now):
         change_intents(
-            [Change(*row[:3], State.SUPPRESSED, Reason.INTERNAL_ERROR) for row in members], Cause.WORK, now
+            [Change(*row[:3], State.FAILED, Reason.INTERNAL_ERROR) for row in members], Cause.WORK, now
         )

@@ -9,9 +9,10 @@ from notifications.core.lanes import FAN_OUT, at_once, wake
 from notifications.core.vocabulary import Channel
 from notifications.delivery import queue
 from notifications.delivery.placing import lane_of
-from notifications.events.models import Event, RoutingJob, Status
+from notifications.events.models import Event, EventReason, RoutingJob, Status
 from notifications.intents.facts import Notice
 from notifications.intents.gathering import load_notices
+from notifications.intents.models import Intent
 from notifications.routing import job_rows
 from notifications.routing.audiences import Chunk, Query, next_chunks
 from notifications.routing.deciding import route_people
@@ -40,7 +41,7 @@ def query(notice: Notice, stretch: Stretch) -> Query:
     )
 
 
-def start(notice: Notice, first: Chunk, now: datetime) -> None:
+def start(notice: Notice, first: Chunk, started_at: datetime, now: datetime) -> None:
     """People created from now on are past the ceiling, and later subscribers past `started_at`."""
     floor = first.people[0] - 1 if first.people else first.reached
     [(ceiling,)] = sql.fetch(_LAST_RECIPIENT)
@@ -53,7 +54,7 @@ def start(notice: Notice, first: Chunk, now: datetime) -> None:
         "size": CHUNK,
     }
     RoutingJob.objects.bulk_create(
-        RoutingJob(**common, due_at=at_once(now), started_at=now, span=span, cursor=low, ceiling=high)
+        RoutingJob(**common, due_at=at_once(now), started_at=started_at, span=span, cursor=low, ceiling=high)
         for low, high in pairwise(floor + span * part // parts for part in range(parts + 1))
     )
     Event.objects.filter(id=notice.event.number).update(large=True)
@@ -90,7 +91,7 @@ def _advance(job: Job, now: datetime) -> None:
     if chunk.people:
         route_people([(notice, chunk)], now)
     if chunk.reached >= job.ceiling:
-        return job_rows.finish([job])
+        return _finish(job)
     # To the back of the queue, so that events take turns. If this tenant's audience lies in one part of the
     # range, the other stretches end early, and this one is halved to give their workers something to do.
     ceiling = job.ceiling
@@ -104,10 +105,27 @@ def _advance(job: Job, now: datetime) -> None:
     return None
 
 
+def _finish(job: Job) -> None:
+    """The last stretch to end says so if none found anybody. The event's row decides who is last."""
+    job_rows.finish([job])
+    if not Intent.objects.filter(event_id=job.event).exists():
+        event = Event.objects.filter(id=job.event, reason="")
+        if list(event.select_for_update().values_list("id")) and _found_nobody(job.event):
+            event.update(reason=EventReason.NO_RECIPIENTS)
+
+
+def _found_nobody(event: int) -> bool:
+    return not (
+        RoutingJob.objects.filter(event=event).exists() or Intent.objects.filter(event_id=event).exists()
+    )
+
+
 def _must_wait(notice: Notice, now: datetime) -> bool:
     channels = notice.kind.spec.channels.keys()
-    if notice.event.expires_at and notice.event.expires_at <= now and Channel.INBOX not in channels:
+    if notice.stopped:
         return False
+    if notice.event.expires_at and notice.event.expires_at <= now:
+        return Channel.INBOX in channels and Channel.INBOX in notice.paused
     return channels <= notice.paused or any(
         queue.backlog(lane_of(notice, channel), notice.tenant.id, now + _BACKLOG_HORIZON, MAX_BACKLOG)
         >= MAX_BACKLOG

@@ -57,7 +57,9 @@ def set_aside(job: Job, now: datetime) -> None:
         due_at = now + timedelta(seconds=2**job.failures)
         RoutingJob.objects.filter(id=job.id).update(failures=job.failures + 1, due_at=due_at)
         return
-    logger.error("An event cannot be routed", extra={"context": {"event_number": job.event}})
     accepted = Event.objects.filter(id=job.event, status=Status.ACCEPTED)
+    for correlation_id, own_id in accepted.values_list("correlation_id", "external_id"):
+        context = {"correlation_id": correlation_id or own_id}
+        logger.error("An event cannot be routed", extra={"context": context})
     accepted.update(status=Status.REJECTED, reason=EventReason.ROUTING_ERROR)
     finish([job])

@@ -2,25 +2,27 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from notifications.core import partitions, sql
 from notifications.core.lanes import Lane
 from notifications.events.audience import LARGE_AUDIENCE
 from notifications.events.models import Event, EventReason, Seed, Status
 from notifications.events.storing import seed_key
-from notifications.intents.codes import Reason
-from notifications.intents.facts import Notice, Reservation
+from notifications.intents.facts import Notice
 from notifications.intents.gathering import BURST_LIMITED, load_notices
-from notifications.intents.limits import reserve
 from notifications.routing import fan_out, job_rows
 from notifications.routing.audiences import LAST_NUMBER, next_chunks
+from notifications.routing.bursts import past_burst_limit
 from notifications.routing.deciding import route_people
 from notifications.routing.job_rows import Job
 from notifications.routing.member_sets import Stretch
 
 BATCH_EVENTS = 1000
 BATCH_SIZE = 2000  # In guessed recipients.
+
+# Whoever subscribed just before the event is in its audience, even if this worker's clock is a little behind.
+_CLOCK_SKEW = timedelta(seconds=1)
 
 
 def route_batch(lane: Lane, now: datetime) -> int:
@@ -57,7 +59,7 @@ def _route(jobs: Sequence[Job], now: datetime) -> None:
         else:
             wanted.append(notice)
     # One more than a small audience may hold, to learn whether this is one.
-    stretch = Stretch(0, LAST_NUMBER, now, LARGE_AUDIENCE + 1)
+    stretch = Stretch(0, LAST_NUMBER, now + _CLOCK_SKEW, LARGE_AUDIENCE + 1)
     small, large = [], []
     for notice, chunk in zip(wanted, next_chunks([fan_out.query(n, stretch) for n in wanted]), strict=True):
         if chunk.reached < LAST_NUMBER or len(chunk.people) > LARGE_AUDIENCE:
@@ -66,13 +68,13 @@ def _route(jobs: Sequence[Job], now: datetime) -> None:
             small.append((notice, chunk))
         else:
             reasons[EventReason.NO_RECIPIENTS].append(notice.event.number)
-    for notice in _past_burst_limit([notice for notice, _ in (*small, *large)], now):
+    for notice in past_burst_limit([notice for notice, _ in (*small, *large)], now):
         notice.stopped = BURST_LIMITED
         reasons[EventReason.BURST_LIMIT].append(notice.event.number)
     if small:
         route_people(small, now)
     for notice, chunk in large:
-        fan_out.start(notice, chunk, now)
+        fan_out.start(notice, chunk, stretch.at, now)
     for reason, events in reasons.items():
         Event.objects.filter(id__in=events).update(reason=reason)
     job_rows.finish(jobs)
@@ -84,13 +86,3 @@ def _seeded(notices: Sequence[Notice]) -> set[int]:
     }
     seeds = set(Seed.objects.filter(key__in=keys.values()).values_list("key", flat=True)) if keys else set()
     return {number for number, key in keys.items() if key in seeds}
-
-
-def _past_burst_limit(notices: Sequence[Notice], now: datetime) -> list[Notice]:
-    limited = [
-        (n, n.kind.spec.burst) for n in sorted(notices, key=lambda n: n.event.number) if n.kind.spec.burst
-    ]
-    requests = [
-        (0, Reservation(Reason.BURST_LIMIT, n.key("burst", b.by), b.limit, b.per)) for n, b in limited
-    ]
-    return [notice for (notice, _), fit in zip(limited, reserve(requests, now), strict=True) if not fit]

@@ -1,0 +1,191 @@
+"""Properties of the pure policy, over seeded mixes of types, preferences, people and times."""
+
+from dataclasses import replace
+from datetime import time, timedelta
+from functools import cache
+from random import Random
+from types import SimpleNamespace
+from zoneinfo import ZoneInfo
+
+from notifications.catalog.spec import Bypass, ChannelSpec, Digest, Limit, TypeSpec
+from notifications.core.clocks import Schedule, Window
+from notifications.core.vocabulary import Channel, Priority
+from notifications.events.audience import BY_NAME
+from notifications.events.models import Origin
+from notifications.intents.codes import Reason, State
+from notifications.intents.explanations import explanation
+from notifications.intents.facts import Case, Destination, Notice, Person
+from notifications.intents.policy import decide
+from notifications.intents.timing import RELEASE_SPREAD
+from notifications.preferences.values import CADENCES, Preferences
+from notifications.tenants.policy import read_policy
+from tests.preferences.test_clocks import ZONES, turning_points
+from tests.routing.support import PHONE, utc
+
+MINUTE, HOUR = timedelta(minutes=1), timedelta(hours=1)
+NOON = utc("2030-01-16 12:00")
+TENANT = SimpleNamespace(policy=read_policy({}))
+GOING = (State.QUEUED, State.DEFERRED, State.DIGESTED, State.DELIVERED)
+
+
+class PlainNotice(Notice):
+    def key(self, purpose, by=()):
+        return 7
+
+
+def case_of(channel=Channel.EMAIL, options=None, person=None, preferences=None, event=(), **type_keys):
+    keys = {"key": "note", "category": "news", "priority": Priority.ENGAGEMENT} | type_keys
+    kind = SimpleNamespace(spec=TypeSpec(**keys, channels={channel: options or ChannelSpec()}))
+    usual = {"origin": Origin.PRODUCT, "sources": (BY_NAME,), "actor": {"id": "bob"}, "audience": None}
+    facts = usual | {"started_at": NOON, "expires_at": None, "has_attachments": False} | dict(event)
+    notice = PlainNotice(SimpleNamespace(**facts), kind, TENANT, frozenset(), None)
+    reachable = [Destination(0, PHONE)]
+    return Case(notice, person or Person(1), preferences or Preferences(), channel, destinations=reachable)
+
+
+def some(random, values):
+    return frozenset(value for value in values if random.random() < 0.25)
+
+
+def any_window(random):
+    return Window(*(time(*divmod(minute, 60)) for minute in random.sample(range(1440), 2)))
+
+
+@cache
+def samples():
+    random, found = Random(4), []
+    for number in range(4000):
+        now = NOON + timedelta(minutes=random.randrange(525_600))
+        channel = random.choice(list(Channel))
+        timed = channel in (Channel.PUSH, Channel.EMAIL, Channel.SMS)
+        options = ChannelSpec(
+            throttle=random.choice([None, Limit(1, MINUTE)]),
+            digest=random.choice([None, None, Digest(Schedule(2 * HOUR))]) if timed else None,
+            unless_seen=random.choice([None, None, 5 * MINUTE]) if timed else None,
+        )
+        preferences = Preferences(
+            enabled=random.random() < 0.9,
+            channels_off=some(random, Channel),
+            categories_off=frozenset(("news", each) for each in some(random, Channel)),
+            sms_opt_in=random.random() < 0.7,
+            quiet_hours=random.choice([None, any_window(random)]),
+            digest=random.choice([None, None, *CADENCES.values()]),
+            muted_actors=some(random, ["bob"]),
+        )
+        expires_at = random.choice([None, now + MINUTE * random.randrange(-60, 600)])
+        case = case_of(
+            channel,
+            options,
+            Person(number, timezone=random.choice(ZONES).key),
+            preferences,
+            {"started_at": now, "expires_at": expires_at},
+            priority=random.choice(list(Priority)),
+            bypass=some(random, Bypass) | some(random, Bypass),
+        )
+        case.destinations = random.choice([(), [Destination(0, PHONE, True)], *[case.destinations] * 6])
+        case.routed = random.random() < 0.3
+        found.append((case, now, decide(case, now)))
+    return found
+
+
+def first_objection(case, now):
+    """The documented order, written out plainly."""
+    spec, chosen, channel = case.notice.kind.spec, case.preferences, case.channel
+    expires_at, optional = case.notice.event.expires_at, Bypass.OPT_OUT not in spec.bypass
+    sent = channel is not Channel.INBOX
+    needs_opt_in = channel is Channel.SMS and spec.priority is not Priority.TRANSACTIONAL
+    objections = [
+        (Reason.EXPIRED, sent and expires_at and expires_at <= now),
+        (Reason.OPTED_OUT, channel in chosen.channels_off and Bypass.CHANNEL_OPT_OUT not in spec.bypass),
+        (Reason.OPTED_OUT, optional and (not chosen.enabled or ("news", channel) in chosen.categories_off)),
+        (Reason.MUTED, optional and chosen.muted_actors),
+        (Reason.NO_SMS_OPT_IN, needs_opt_in and not chosen.sms_opt_in),
+        (Reason.SUPPRESSION_LIST, sent and any(each.suppressed for each in case.destinations)),
+        (Reason.NO_ADDRESS, sent and not case.destinations),
+    ]
+    return next((reason for reason, holds in objections if holds), None)
+
+
+def is_closed(case, moment):
+    spec, quiet = case.notice.kind.spec, case.preferences.quiet_hours
+    zone = ZoneInfo(case.person.timezone)
+    lawful = case.channel is not Channel.SMS or spec.priority is Priority.TRANSACTIONAL
+    asleep = quiet and Bypass.QUIET_HOURS not in spec.bypass and quiet.contains(moment, zone)
+    return asleep or not (lawful or 8 <= moment.astimezone(zone).hour < 21)
+
+
+def test_the_first_objection_in_order_is_the_reason():
+    for case, now, decision in samples():
+        if reason := first_objection(case, now):
+            assert decision.reason is reason
+            assert decision.state not in GOING
+            assert (decision.destinations, decision.reservations) == ((), ())
+        elif decision.state not in GOING:  # Quiet hours cover the whole of the SMS window.
+            assert all(is_closed(case, now + 20 * MINUTE * step) for step in range(72))
+
+
+def test_the_samples_reach_every_kind_of_answer_and_each_has_a_sentence():
+    answers = {(case.channel, decision.state, decision.reason) for case, _, decision in samples()}
+    assert {state for _, state, _ in answers} == {*GOING, State.SUPPRESSED, State.EXPIRED}
+    assert {Reason.QUIET_HOURS, Reason.SMS_WINDOW, Reason.AWAITING_SEEN} <= {answer[2] for answer in answers}
+    assert all(explanation(Channel.EMAIL, State.SUPPRESSED, reason).endswith(".") for reason in Reason)
+
+
+def test_nothing_goes_in_closed_hours_and_the_inbox_never_waits():
+    for case, now, decision in samples():
+        assert decision.state is not State.QUEUED or not is_closed(case, now)
+        if case.channel is Channel.INBOX:
+            assert decision.state in (State.DELIVERED, State.SUPPRESSED)
+
+
+def test_a_held_message_is_settled_after_two_waits_at_most():
+    for case, now, decision in samples():
+        for _ in range(2):
+            if decision.state is State.DEFERRED:
+                assert now < decision.until <= (case.notice.event.expires_at or decision.until)
+                now, decision = decision.until, decide(replace(case, routed=True), decision.until)
+        assert decision.state is not State.DEFERRED
+
+
+def test_digests_and_limits_are_settled_only_at_routing():
+    for case, _, decision in samples():
+        if case.routed:
+            assert decision.state is not State.DIGESTED
+            assert not decision.reservations
+        if Bypass.LIMITS in case.notice.kind.spec.bypass:
+            assert Reason.HOURLY_CAP not in {each.reason for each in decision.reservations}
+
+
+def test_switching_something_off_never_lets_more_through():
+    for case, now, decision in samples():
+        for narrower in ({"enabled": False}, {"channels_off": frozenset(Channel)}, {"sms_opt_in": False}):
+            narrowed = replace(case, preferences=replace(case.preferences, **narrower))
+            assert decision.state in GOING or decide(narrowed, now).state not in GOING
+
+
+def test_quiet_hours_release_on_the_persons_own_clock_in_every_zone():
+    random = Random(4)
+    for number, (zone, change) in enumerate(turning_points()):
+        for _ in range(4):
+            window, now = any_window(random), change + MINUTE * random.randrange(-720, 120)
+            case = case_of(
+                person=Person(number, timezone=zone.key), preferences=Preferences(quiet_hours=window)
+            )
+            decision, end = decide(case, now), window.next_exit(now, zone)
+            assert (decision.state is State.QUEUED) == (end == now)
+            if decision.until:
+                assert end <= decision.until <= end + RELEASE_SPREAD
+                assert decide(case, decision.until).state is State.QUEUED
+
+
+def test_the_morning_release_is_spread_evenly():
+    asleep = Preferences(quiet_hours=Window(time(11), time(13)))
+    minutes = [decide(case_of(person=Person(n), preferences=asleep), NOON).until.minute for n in range(1500)]
+    assert all(90 <= minutes.count(minute) <= 110 for minute in range(15))
+
+
+def test_the_spread_does_not_make_a_message_expire():
+    asleep, expiry = Preferences(quiet_hours=Window(time(11), time(13))), {"expires_at": NOON + 62 * MINUTE}
+    for number in range(50):
+        case = case_of(person=Person(number), preferences=asleep, event=expiry)
+        assert decide(case, decide(case, NOON).until).state is State.QUEUED
