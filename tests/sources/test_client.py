@@ -1,0 +1,141 @@
+import asyncio
+import inspect
+import json
+import pickle
+import subprocess
+import sys
+import uuid
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+
+import pytest
+
+from notifications.events.shapes import NewEvent
+from notifications.operations.dev.servers import free_port
+from tests.api_client import Api
+from tests.dev.harness import CHECKOUT
+from tests.sources.support import answer_lost, answers, titles
+from tidings_client import AsyncTidings, Event, Refused, Tidings, Unavailable, calls, recipient_token
+
+
+class Awaited:
+    def __init__(self, runner, client):
+        self._runner, self._client = runner, client
+
+    def __getattr__(self, name):
+        return lambda *words, **options: self._runner.run(getattr(self._client, name)(*words, **options))
+
+
+@pytest.fixture(autouse=True)
+def _quick_retries(monkeypatch):
+    monkeypatch.setattr(calls, "_FIRST_PAUSE", 0.001)
+
+
+@pytest.fixture(params=["sync", "async"])
+def tidings(request, front, product):
+    with asyncio.Runner() as runner:
+        if request.param == "sync":
+            client = Tidings(front.url, product.api.key, timeout=60)
+        else:
+            client = Awaited(runner, AsyncTidings(f"{front.url}/", product.api.key, timeout=60))
+        yield client
+        client.close()
+
+
+def test_retry_after_a_lost_answer_notifies_once(tidings, front, product):
+    front.faults += [answers(503), answer_lost, answers(429, Retry_After="0")]
+    accepted = tidings.send("note", "ada", data={"text": Decimal("1.50"), "at": datetime.now(UTC)})
+    assert (len(front.bodies), len(set(front.bodies)), accepted.duplicate) == (4, 1, True)
+    assert titles(product) == ["1.50"]
+    assert tidings.event(accepted.id)["counts"] == {"inbox": {"delivered": 1}}
+
+
+def test_refusal_is_raised_at_once_with_its_field(tidings, front):
+    with pytest.raises(Refused, match="Did you mean 'note'") as raised:
+        tidings.send("nte", "ada")
+    copy = pickle.loads(pickle.dumps(raised.value))
+    assert (copy.status, copy.code, copy.field, len(front.bodies)) == (422, "unknown_type", "type", 1)
+    front.faults.append(answers(301, Location="https://tidings.example/"))
+    with pytest.raises(Refused, match="redirects to https"):
+        tidings.send("note", "ada")
+
+
+def test_an_outage_hands_back_what_is_safe_to_send_again(tidings, front, product, monkeypatch):
+    monkeypatch.setattr(calls, "_BATCH_EVENTS", 2)
+    front.faults += [lambda serve: serve(), answer_lost, answers(429, Retry_After="600")]
+    events = [{"type": "note", "to": "ada", "data": {"text": n}, "except_": "bob"} for n in "abcd"]
+    with pytest.raises(Unavailable) as raised:
+        tidings.send_many([*events, {"type": "nope", "to": "ada"}])
+    assert raised.value.retry_after == 600
+    outcomes = tidings.send_many(raised.value.events)
+    assert [(o.duplicate, o.error and o.error.code) for o in outcomes] == [(True, None)] * 2 + [
+        (False, "unknown_type")
+    ]
+    assert titles(product) == list("abcd")
+
+
+def test_people_topics_and_cancel_with_awkward_ids(tidings, product):
+    for id in ("..", "zoë?#%41 x", 7, uuid.uuid4()):
+        assert tidings.save_recipient(id, name="N")["id"] == str(id)
+    for id in ("ada/preferences", "", None):
+        with pytest.raises(ValueError, match="is not an id"):
+            tidings.save_recipient(id)
+    tidings.subscribe("t:1", ["ada", 7])
+    tidings.unsubscribe("t:1", 7)
+    assert [each["id"] for each in tidings.request("GET", "/v1/topics/t:1/subscribers")["items"]] == ["ada"]
+    tidings.send("note", {"topic": "t:1"}, id=5, send_at=datetime.now(UTC) + timedelta(days=1))
+    tidings.cancel(5)
+    assert tidings.request("get", "events", query={"state": "cancelled"})["items"][0]["id"] == "5"
+    assert tidings.request("DELETE", "recipients/7") is None
+    assert Api(tidings.token("ada", scopes=["inbox"])).get("me/badge") == {"unseen": 0, "unread": 0}
+
+
+def test_another_post_is_repeated_only_if_it_cannot_have_arrived(tidings, front):
+    front.faults += [answers(429), answer_lost]
+    with pytest.raises(Unavailable):
+        tidings.request("POST", "signing-secret/rotate")
+    assert len(front.bodies) == 2
+    with pytest.raises(ValueError, match="Expected a path"):
+        tidings.request("GET", front.url)
+
+
+def test_no_server_and_no_settings_are_named(monkeypatch):
+    monkeypatch.delenv("TIDINGS_API_KEY", raising=False)
+    monkeypatch.setenv("TIDINGS_URL", f"http://127.0.0.1:{free_port()}")
+    with pytest.raises(ValueError, match="TIDINGS_API_KEY"):
+        Tidings()
+    with Tidings(api_key="key") as tidings, pytest.raises(Unavailable, match="ConnectError") as raised:
+        tidings.send("note", "ada", id="mine")
+    assert raised.value.events == ({"id": "mine", "type": "note", "to": ["ada"]},)
+
+
+def test_batches_are_bounded_by_count_and_size():
+    def sizes(count, text):
+        _, batches = calls.send_many([{"type": "t", "to": "a", "data": {"text": text}}] * count)
+        return [len(json.loads(batch.content)["events"]) for batch in batches]
+
+    assert (sizes(2001, ""), sizes(5, "x" * 240_000), sizes(0, "")) == ([1000, 1000, 1], [4, 1], [])
+
+
+def test_token_signed_without_a_call_opens_only_its_scopes(product):
+    secret = product.api.get("signing-secret")
+    signer = {"tenant": secret["issuer"], "secret": secret["secret"]}
+    me = Api(recipient_token(42, scopes=["inbox"], lifetime=timedelta(hours=24), **signer))
+    assert me.get("me/inbox")["items"] == []
+    me.get("me/preferences", status=403)
+    for recipient, options in [(None, {}), ("a", {"scopes": ["admin"]}), ("a", {"lifetime": timedelta(2)})]:
+        with pytest.raises(ValueError, match=r"id|scopes|24 hours"):
+            recipient_token(recipient, **signer, **options)
+
+
+def test_the_clients_keep_in_step_with_each_other_and_the_server():
+    def methods(client):
+        return {name: inspect.signature(f) for name, f in vars(client).items() if not name.startswith("_")}
+
+    assert methods(Tidings) == methods(AsyncTidings)
+    assert {name.removesuffix("_") for name in Event.__annotations__} == set(NewEvent().fields)
+
+
+def test_the_client_imports_neither_django_nor_the_server():
+    script = "import sys, tidings_client; sys.exit(bool({'django', 'notifications'} & set(sys.modules)))"
+    assert subprocess.run([sys.executable, "-c", script], cwd=CHECKOUT / "client").returncode == 0
