@@ -31,7 +31,7 @@ def wake_up(lane: Lane) -> None:
     lanes.acknowledge(lane)
     signal = _signals[lane]
     signal.set()
-    while signal.is_set() and not _stopping() and _running[lane].acquire(blocking=False):
+    while signal.is_set() and not stopping() and _running[lane].acquire(blocking=False):
         try:
             signal.clear()
             drain(lane, _Recruiter(lane), signal)
@@ -49,7 +49,7 @@ def drain(
         return Sender(lane, signal).run(going_on)
     batch: Callable[[datetime], int] = partial(router.route_batch, lane)
     batch = {FAN_OUT: fan_out.route_chunk, DIGESTS: digests.flush_due}.get(lane, batch)
-    backlog = lane == FAN_OUT
+    backlog = False  # Until work is found: an empty lane that woke itself would never rest.
     while going_on(backlog) and (taken := batch(timezone.now())):
         backlog = lane == FAN_OUT or taken >= _BACKLOG_EVENTS
     return None
@@ -66,8 +66,8 @@ class _Recruiter:
         if backlog and time.monotonic() >= self._next_call:
             self._next_call = time.monotonic() + _RECRUIT_SECONDS
             lanes.wake([self._lane])
-        return not _stopping()
+        return not stopping()
 
 
-def _stopping() -> bool:
+def stopping() -> bool:
     return worker_state.should_stop is not None or worker_state.should_terminate is not None
