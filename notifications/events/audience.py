@@ -18,6 +18,12 @@ class Source(NamedTuple):
     engaged_with: tuple[str, ...] = ()
     within_seconds: int = 86400
 
+    @classmethod
+    def from_stored(cls, stored: list[Any]) -> "Source":
+        """JSON gives back a list for a tuple, with which it would not equal what was stored."""
+        source = cls(*stored)
+        return source._replace(engaged_with=tuple(source.engaged_with))
+
 
 BY_NAME = Source()
 

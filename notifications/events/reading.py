@@ -69,7 +69,7 @@ def load_events(numbers: Collection[int], *, audience: bool = False) -> dict[int
             payload.get("actor"),
             payload.get("dedupe_key"),
             "has_secrets" in payload,
-            tuple(Source(*source) for source in payload["sources"]) if "sources" in payload else _NAMED_ONLY,
+            tuple(map(Source.from_stored, payload["sources"])) if "sources" in payload else _NAMED_ONLY,
             sealed_audience and Audience.from_stored(unseal(sealed_audience)),
         )
     return events

@@ -236,3 +236,11 @@ def test_tenants_share_neither_ids_nor_events(product, other_api):
     other = Product(other_api)
     other.define()
     other_api.post("events", other.event(id="same"), status=202)
+
+
+def test_people_named_beside_a_topic_are_told_too(product):
+    product.define(channels=["inbox"])
+    product.api.post("topics/ops/subscribers", {"add": ["cy"]})
+    event = product.send(["ada", {"topic": "ops"}])
+    run()
+    assert {intent["recipient"] for intent in product.intents(event)} == {"ada", "cy"}
