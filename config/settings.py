@@ -127,6 +127,7 @@ WHITENOISE_USE_FINDERS = True
 ALLOWED_HOSTS = [urlsplit(TIDINGS_URL).hostname, "127.0.0.1", "localhost"]
 ALLOWED_HOSTS += env.list("TIDINGS_ALLOWED_HOSTS", default=[])
 CSRF_TRUSTED_ORIGINS = [TIDINGS_URL]
+SESSION_COOKIE_AGE = 12 * 3600  # The console shows personal data.
 DATA_UPLOAD_MAX_MEMORY_SIZE = 16 * 1024 * 1024
 if TIDINGS_URL.startswith("https://"):
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
