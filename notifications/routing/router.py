@@ -19,7 +19,7 @@ from notifications.routing.job_rows import Job
 from notifications.routing.member_sets import Stretch
 
 BATCH_EVENTS = 1000
-BATCH_SIZE = 2000  # In guessed recipients.
+BATCH_SIZE = 2000  # In recipients. It bounds how long another tenant, or the next urgent event, waits.
 
 # Whoever subscribed just before the event is in its audience, even if this worker's clock is a little behind.
 _CLOCK_SKEW = timedelta(seconds=1)
@@ -37,7 +37,7 @@ def route_batch(lane: Lane, now: datetime) -> int:
                 break
             taken.append(job)
             size += job.size
-        return sorted(taken, key=lambda job: job.event)
+        return taken
 
     sql.process_batch(lock, lambda jobs: _route(jobs, now), lambda job: job_rows.set_aside(job, now))
     return len(taken)
@@ -60,14 +60,19 @@ def _route(jobs: Sequence[Job], now: datetime) -> None:
             wanted.append(notice)
     # One more than a small audience may hold, to learn whether this is one.
     stretch = Stretch(0, LAST_NUMBER, now + _CLOCK_SKEW, LARGE_AUDIENCE + 1)
-    small, large = [], []
-    for notice, chunk in zip(wanted, next_chunks([fan_out.query(n, stretch) for n in wanted]), strict=True):
-        if chunk.reached < LAST_NUMBER or len(chunk.people) > LARGE_AUDIENCE:
+    chunks = next_chunks([fan_out.query(notice, stretch) for notice in wanted])
+    small, large, postponed, size = [], [], set(), 0
+    for notice, chunk in zip(wanted, chunks, strict=True):
+        if size >= BATCH_SIZE:  # Topics were larger than guessed. Jobs come by turns, so the cut is fair.
+            postponed.add(notice.event.number)
+        elif chunk.reached < LAST_NUMBER or len(chunk.people) > LARGE_AUDIENCE:
             large.append((notice, chunk))
         elif chunk.people:
             small.append((notice, chunk))
+            size += len(chunk.people)
         else:
             reasons[EventReason.NO_RECIPIENTS].append(notice.event.number)
+    small.sort(key=lambda pair: pair[0].event.number)
     for notice in past_burst_limit([notice for notice, _ in (*small, *large)], now):
         notice.stopped = BURST_LIMITED
         reasons[EventReason.BURST_LIMIT].append(notice.event.number)
@@ -77,7 +82,7 @@ def _route(jobs: Sequence[Job], now: datetime) -> None:
         fan_out.start(notice, chunk, stretch.at, now)
     for reason, events in reasons.items():
         Event.objects.filter(id__in=events).update(reason=reason)
-    job_rows.finish(jobs)
+    job_rows.finish([job for job in jobs if job.event not in postponed])
 
 
 def _seeded(notices: Sequence[Notice]) -> set[int]:

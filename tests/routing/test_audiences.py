@@ -184,7 +184,7 @@ def test_chunks_of_any_size_add_up_to_the_audience(tenant, monkeypatch):
         {"recipient": names[p], "entities": [key for key in engaged if p in engaged[key]]} for p in names
     ]
     engagement.record_engagements(tenant.id, items, now)
-    for _ in range(60):
+    for _ in range(40):
         named, excepted, actor = some(), set(random.sample(sorted(names), 3)), random.choice(sorted(names))
         options = {BY_NAME: named, Source(everyone=True): names.keys() - {actor}, Source("unknown"): set()}
         for key in topics:

@@ -3,10 +3,12 @@
 import pytest
 from django.db import OperationalError, connection
 from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
 
 from notifications.core.lanes import FAN_OUT, Lane, Stage
 from notifications.core.vocabulary import Channel, Priority
 from notifications.delivery.models import Delivery
+from notifications.events import jobs
 from notifications.events.models import RoutingJob
 from notifications.operations.running import drain
 from notifications.routing import fan_out, router
@@ -133,6 +135,18 @@ def test_routing_waits_for_a_slow_provider_and_holds_up_no_other_tenant(
     assert product.counts(event) == {"email": {"sent": 12}}
 
 
+def test_routing_waits_for_a_paused_provider(product, api, twilio, clock, monkeypatch):
+    monkeypatch.setattr(fan_out, "MAX_BACKLOG", 4)
+    product.define(channels=["sms"], priority="transactional")
+    api.post("pauses", {"provider": "twilio"})
+    event = product.send([{"id": f"p{n}", "phone": f"+120255501{n:02}"} for n in range(12)])
+    clock.run_for(3, seconds=2)
+    assert product.counts(event) == {"sms": {"deferred": 4}}
+    api.post("pauses/resume", {"provider": "twilio"})
+    clock.run_for(4, seconds=2)
+    assert twilio.calls == 12
+
+
 def test_messages_held_for_the_night_do_not_stop_a_fan_out(product, api, clock, monkeypatch):
     monkeypatch.setattr(fan_out, "MAX_BACKLOG", 4)
     api.patch("policy", {"defaults": {"quiet_hours": {"start": "11:00", "end": "19:00"}}})
@@ -182,6 +196,17 @@ def test_tenants_take_turns_at_routing_and_sending(product, other_api, smtp, mon
     drain(Lane(Channel.EMAIL, Priority.ENGAGEMENT), lambda backlog: next(batches, False))
     assert other.outcome(late) == ("sent", None)
     assert smtp.calls < 50
+
+
+def test_topics_larger_than_guessed_do_not_make_a_long_batch(product, monkeypatch):
+    monkeypatch.setattr(router, "BATCH_SIZE", 4)
+    monkeypatch.setattr(jobs, "_TOPIC_GUESS", 0)
+    people = product.people(2, topic="all")
+    events = send_all(product, [product.event(ALL) for _ in range(4)])
+    router.route_batch(Lane(Stage.ROUTING, Priority.ENGAGEMENT), timezone.now())
+    assert sorted(shown(product, event)["state"] for event in events) == ["routed"] * 2 + ["routing"] * 2
+    route()
+    assert [reached(product, event) for event in events] == [people] * 4
 
 
 def test_a_type_republished_midway_does_not_change_the_event(product, smtp):
