@@ -51,7 +51,7 @@ def connected(stack: Stack, adapter: str, end: FarEnd) -> Iterator[None]:
 
 
 def rate(stack: Stack, end: FarEnd, channel: str, topic: str, people: int) -> float:
-    """From the API call to the last arrival. One event has one lane, and so one worker process."""
+    """From the API call to the last arrival."""
     priority = (
         "transactional" if channel == "sms" else "bulk"
     )  # Other texts wait for an opt-in and for daytime.
@@ -71,7 +71,7 @@ def _against_tasks(delay: float, ours: int, theirs: int, factor: int) -> Iterato
         stack.add_people("warm", 100)
         for adapter, channel in CHANNELS.items():
             with far_end(adapter, delay) as end:
-                with baseline(theirs, end, adapter, workers=1) as plain:
+                with baseline(theirs, end, adapter) as plain:
                     their_rate = plain.tasks(adapter)
                 with connected(stack, adapter, end):
                     rate(stack, end, channel, "warm", 100)
@@ -82,14 +82,14 @@ def _against_tasks(delay: float, ours: int, theirs: int, factor: int) -> Iterato
 
 @workload
 def channels(scale: float) -> Iterator[Figure]:
-    """Each provider, answering at once. One worker process sends on each side."""
+    """Each provider, answering at once."""
     return _against_tasks(0, int(10_000 * scale), int(1000 * scale), 2)
 
 
 @workload
 def slow_channels(scale: float) -> Iterator[Figure]:
-    """Each provider, answering in 100 ms. One worker process sends on each side."""
-    return _against_tasks(0.1, int(3000 * scale), max(20, int(40 * scale)), 20)
+    """Each provider, answering in 100 ms."""
+    return _against_tasks(0.1, int(5000 * scale), max(40, int(60 * scale)), 20)
 
 
 @workload

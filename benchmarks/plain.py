@@ -98,9 +98,7 @@ class Baseline:
 
 
 @contextmanager
-def baseline(
-    people: int, end: FarEnd | None = None, channel: str = "inbox", workers: int = WORKERS
-) -> Iterator[Baseline]:
+def baseline(people: int, end: FarEnd | None = None, channel: str = "inbox") -> Iterator[Baseline]:
     with (
         TemporaryDirectory(prefix="tidings-baseline-") as folder,
         Postgres(Path(folder, "postgres")) as postgres,
@@ -119,7 +117,7 @@ def baseline(
         quiet = ["--without-gossip", "--without-mingle", "--without-heartbeat", "--loglevel=error"]
         command = [sys.executable, "-m", "celery", "-q", "-A", "benchmarks.baseline.app", "worker", *quiet]
         worker = Child(
-            [*command, f"--concurrency={workers}", "--queues=urgent,celery"], env=env, cwd=CHECKOUT
+            [*command, f"--concurrency={WORKERS}", "--queues=urgent,celery"], env=env, cwd=CHECKOUT
         )
         try:
             running = Baseline(celery, db, people, end)

@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from queue import SimpleQueue
+from threading import Thread
 
 from notifications.channels.adapter import Outcome
 from notifications.delivery.calls import Call
@@ -12,6 +13,7 @@ from notifications.delivery.calls import Call
 _LOOKAHEAD_SECONDS = 0.05
 _MAX_LOOKAHEAD = 256
 _STALLED_SECONDS = 1.0
+_NARROWING = 0.8
 _ROUNDS_TO_WIDEN = 10
 
 
@@ -21,7 +23,8 @@ class Outlet:
         self.in_flight = 0
         self._window = float(concurrency)  # Narrower while the provider says that we are too many.
         self._done = done
-        self._threads = ThreadPoolExecutor(concurrency, "send")
+        self._waiting: SimpleQueue[Call | None] = SimpleQueue()  # Much cheaper than an executor.
+        self._threads = 0
         self._seconds_a_call = _STALLED_SECONDS
         self._last_progress = time.monotonic()
 
@@ -39,10 +42,18 @@ class Outlet:
         if not self.in_flight:
             self._last_progress = time.monotonic()
         self.in_flight += 1
-        self._threads.submit(self._make, call)
+        self._waiting.put(call)
+        if self._threads < min(self.in_flight, self.concurrency):
+            self._threads += 1
+            Thread(target=self._serve, name="send", daemon=True).start()
 
     def close(self) -> None:
-        self._threads.shutdown(wait=False)
+        for _ in range(self._threads):
+            self._waiting.put(None)
+
+    def _serve(self) -> None:
+        while call := self._waiting.get():
+            self._make(call)
 
     def _make(self, call: Call) -> None:
         started = time.monotonic()
@@ -50,7 +61,7 @@ class Outlet:
         self._last_progress = time.monotonic()
         self._seconds_a_call += (max(1e-5, self._last_progress - started) - self._seconds_a_call) / 4
         if call.result.outcome is Outcome.THROTTLED and not call.result.one_destination:
-            self._window = max(1.0, self._window - 1)
+            self._window = max(1.0, self._window * _NARROWING)
         elif self._window < self.concurrency:
             self._window += 1 / (self._window * _ROUNDS_TO_WIDEN)
         self._done(call)

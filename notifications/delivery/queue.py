@@ -89,6 +89,9 @@ SELECT due.* FROM unnest(%s::int[], %s::int[]) AS turn (tenant, share) CROSS JOI
 ) AS due
 """
 _LOCK = f"SELECT {_COLUMNS} FROM delivery_delivery WHERE id = ANY(%s::bigint[]) ORDER BY id FOR UPDATE"
+_LOCK_LEASES = """
+SELECT id, attempts, phase FROM delivery_delivery WHERE id = ANY(%s::bigint[]) ORDER BY id FOR UPDATE
+"""
 _LOCK_LAPSED = f"""
 SELECT {_COLUMNS} FROM delivery_delivery WHERE {_LEASED} AND phase = %s AND due_at <= %s
 ORDER BY due_at LIMIT %s FOR UPDATE SKIP LOCKED
@@ -162,6 +165,11 @@ def lock_due(
 
 def lock(ids: Iterable[int]) -> list[Item]:
     return [Item(*row) for row in sql.fetch(_LOCK, [sql.array(ids)])]
+
+
+def lock_phases(items: Iterable[Item]) -> dict[tuple[int, int], int]:
+    """By (id, number of the latest attempt)."""
+    return {row[:2]: row[2] for row in sql.fetch(_LOCK_LEASES, [sql.array(item.id for item in items)])}
 
 
 def lock_lapsed(phase: Phase, now: datetime, limit: int) -> list[Item]:

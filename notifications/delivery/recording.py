@@ -31,17 +31,17 @@ def record(calls: list[Call], now: datetime) -> None:
 
 def record_locked(calls: Sequence[Call], now: datetime) -> None:
     """Within a transaction."""
-    leases = {(item.id, item.attempts): item for item in queue.lock(call.item.id for call in calls)}
+    phases = queue.lock_phases(call.item for call in calls)
     attempts.finish(calls)
     moves, late, needless = Moves(), [], []
     for call in calls:
-        held = leases.get((call.item.id, call.item.attempts))
-        if held and held.phase == Phase.SENDING:
+        phase = phases.get((call.item.id, call.item.attempts))
+        if phase == Phase.SENDING:
             _move(call, moves, now)
         elif change := _settling(call):
             late.append(change)
-            if held and call.result.outcome is Outcome.ACCEPTED:  # Its retry or look-up has not begun.
-                needless.append(held)
+            if phase is not None and change.state is State.SENT:  # Its retry or look-up has not begun.
+                needless.append(call.item)
     queue.remove(needless)
     budget.refund([call for call in calls if call.result.outcome not in (Outcome.ACCEPTED, Outcome.UNKNOWN)])
     moves.apply(now)

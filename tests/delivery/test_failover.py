@@ -156,12 +156,20 @@ def test_throttling_narrows_an_outlet_and_success_widens_it_again():
             pass
 
     outlet = Outlet(10, lambda call: None)
-    for _ in range(7):
+    for _ in range(5):
         outlet._make(Answered(Outcome.THROTTLED))
     assert outlet.room == 3
     for _ in range(500):
         outlet._make(Answered(Outcome.ACCEPTED))
     assert outlet.room >= 10
+
+
+def test_server_with_few_connections_gets_everything_and_is_seldom_asked_for_more(product, account, clock):
+    server = account(SmtpServer(max_connections=4, delay=0.005))
+    event = product.send(product.people(100))
+    clock.run_for(3, minutes=1)
+    assert (product.counts(event), len(server.received)) == ({"email": {"sent": 100}}, 100)
+    assert 0 < Attempt.objects.filter(outcome=Outcome.THROTTLED).count() < 50
 
 
 def test_wrong_credentials_pause_the_account_and_new_ones_release_the_work(

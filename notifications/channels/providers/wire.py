@@ -160,12 +160,12 @@ class Pool(Generic[W]):
     MAX_IDLE = 256
 
     def __init__(self, idle_seconds: float) -> None:
-        self._idle_seconds = idle_seconds
+        self.idle_seconds = idle_seconds
         self._idle: deque[tuple[Hashable, float, W]] = deque()
         self._lock = Lock()
 
     def take(self, key: Hashable = None) -> W | None:
-        oldest_usable = monotonic() - self._idle_seconds
+        oldest_usable = monotonic() - self.idle_seconds
         with self._lock:
             while self._idle and (self._idle[0][1] < oldest_usable or len(self._idle) > self.MAX_IDLE):
                 self._idle.popleft()[2].close()

@@ -56,6 +56,7 @@ class SmtpServer(ScriptedServer):
         pipelining=True,
         utf8=True,
         per_connection=None,
+        max_connections=None,
         **options,
     ):
         super().__init__(*script, **options)
@@ -64,6 +65,8 @@ class SmtpServer(ScriptedServer):
         self.pipelining = pipelining
         self.utf8 = utf8
         self.per_connection = per_connection
+        self.max_connections = max_connections
+        self.open = 0
         self.tls = server_tls() if security == "tls" else None
         self._starttls = server_tls() if security == "starttls" else None
 
@@ -81,6 +84,9 @@ class SmtpServer(ScriptedServer):
         return settings
 
     def protocol(self):
+        if self.open == self.max_connections:
+            return _TurnedAway()
+        self.open += 1
         return _Connection(
             self,
             hostname="mail.test",
@@ -129,8 +135,18 @@ class SmtpServer(ScriptedServer):
         return REFUSED_CONTENT.get(step, step)
 
 
+class _TurnedAway(asyncio.Protocol):
+    def connection_made(self, transport):
+        transport.write(b"421 4.7.0 mail.test Error: too many connections from 127.0.0.1\r\n")
+        transport.close()
+
+
 class _Connection(SMTP):
     mails = 0
+
+    def connection_lost(self, error):
+        self.event_handler.open -= 1
+        super().connection_lost(error)
 
     def connection_made(self, transport):
         if self.transport is None:  # STARTTLS comes through here a second time.

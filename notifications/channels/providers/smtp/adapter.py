@@ -17,8 +17,11 @@ _QUEUE_ID = re.compile(rb"(?i)(?:queued as |\bid=|^ok )([\w.-]{6,100})")  # Post
 _TOO_FAST = re.compile(rb"(?i)throttl|\brate\b|too many|too fast")
 _NO_SUCH_MAILBOX = ("5.1.1", "5.1.2", "5.1.6", "5.1.10")
 _SIGN_IN_NEEDED = (530, 534, 535, 538)
-# Together they stay under the 50 connections that Postfix allows a client by default.
+# With a process for each, they stay under the 50 connections that Postfix allows a client by default.
 _CONNECTIONS = {Priority.TRANSACTIONAL: 8, Priority.ENGAGEMENT: 12, Priority.BULK: 28}
+_IDLE_SECONDS = 60  # Longer, and a firewall may have forgotten the connection.
+_CROWDED_IDLE_SECONDS = 0.5
+_CROWDED_FOR_SECONDS = 300
 
 
 class SmtpAdapter(Adapter[Email]):
@@ -29,7 +32,8 @@ class SmtpAdapter(Adapter[Email]):
     def __init__(self, settings: Mapping[str, Any]) -> None:
         super().__init__(settings)
         self._timeout = timeout_of(settings)
-        self._pool: Pool[Session] = Pool(idle_seconds=60)  # Longer, and a firewall may have forgotten it.
+        self._pool: Pool[Session] = Pool(_IDLE_SECONDS)
+        self._crowded_until = 0.0
 
     @classmethod
     def calls_at_once(cls, priority: Priority) -> int:
@@ -45,6 +49,9 @@ class SmtpAdapter(Adapter[Email]):
         except BadAddress as error:
             return Result(Outcome.PERMANENT, str(error))
         deadline = monotonic() + self._timeout
+        # A server that turns connections away needs our spare ones for another process's urgent mail.
+        crowded = monotonic() < self._crowded_until
+        self._pool.idle_seconds = _CROWDED_IDLE_SECONDS if crowded else _IDLE_SECONDS
         if session := self._pool.take():
             session.begin(deadline)
             result = _transfer(session, mail)
@@ -63,6 +70,9 @@ class SmtpAdapter(Adapter[Email]):
         except OSError as error:
             return Result(Outcome.RETRYABLE, failure_name(error))
         result = _greet(session, self.settings) or _transfer(session, mail)
+        if session.stage is Stage.GREETING and result.code.startswith("421"):
+            self._crowded_until = monotonic() + _CROWDED_FOR_SECONDS
+            result = result._replace(outcome=Outcome.THROTTLED)
         self._release(session)
         return result
 
