@@ -52,6 +52,7 @@ class ActionEntry(models.Model):
     class Meta:
         indexes = [
             models.Index(fields=["tenant", "at"], name="actions_by_time"),
+            models.Index(fields=["tenant", "at"], condition=models.Q(actor_kind=4), name="actions_by_staff"),
             models.Index(
                 fields=["recipient", "id"],
                 condition=models.Q(recipient__isnull=False),

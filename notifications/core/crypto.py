@@ -75,15 +75,21 @@ def wrap(root: bytes) -> bytes:
 def rotate_keys() -> None:
     """Wraps every root key under the environment's first key, and adds a root for new data."""
     for key in RootKey.objects.select_for_update():
-        key.wrapped = wrap(_unwrap(bytes(key.wrapped)))
+        key.wrapped = wrap(_unwrap(bytes(key.wrapped))[0])
         key.save()
     RootKey.objects.create(wrapped=wrap(os.urandom(32)))
 
 
-def _unwrap(wrapped: bytes) -> bytes:
-    for secret in settings.TIDINGS_ENCRYPTION_KEYS:
+def keys_in_use() -> set[int]:
+    """The places in TIDINGS_ENCRYPTION_KEYS of the keys that this database needs."""
+    return {_unwrap(bytes(key.wrapped))[1] for key in RootKey.objects.all()}
+
+
+def _unwrap(wrapped: bytes) -> tuple[bytes, int]:
+    """The root, and the place of the key that opened it."""
+    for place, secret in enumerate(settings.TIDINGS_ENCRYPTION_KEYS):
         try:
-            return _wrapping_cipher(secret).decrypt(wrapped[:12], wrapped[12:], None)
+            return _wrapping_cipher(secret).decrypt(wrapped[:12], wrapped[12:], None), place
         except InvalidTag:
             continue
     raise ImproperlyConfigured(
@@ -97,7 +103,7 @@ def _wrapping_cipher(secret: str) -> AESGCM:
 
 @cache
 def _root(root_id: int) -> bytes:
-    return _unwrap(bytes(RootKey.objects.get(id=root_id).wrapped))
+    return _unwrap(bytes(RootKey.objects.get(id=root_id).wrapped))[0]
 
 
 @lru_cache(maxsize=1)

@@ -15,17 +15,19 @@ class JsonFormatter(logging.Formatter):
             "time": datetime.fromtimestamp(record.created, UTC),
             "level": record.levelname.lower(),
             "logger": record.name,
-            "message": _message(record),
+            "message": safe_message(record),
             **getattr(record, "context", {}),
         }
         if record.exc_info and (error := record.exc_info[1]):
             # The exception's text is left out: databases and providers quote the values they refused.
             line["error"] = type(error).__name__
+            if sqlstate := getattr(error.__cause__, "sqlstate", None):
+                line["sqlstate"] = sqlstate
             line["traceback"] = "".join(traceback.format_tb(error.__traceback__))
         return orjson.dumps(line, default=str).decode()
 
 
-def _message(record: logging.LogRecord) -> str:
+def safe_message(record: logging.LogRecord) -> str:
     if request := getattr(record, "request", None):  # Django logs the path, which holds ids and tokens.
         route = getattr(getattr(request, "resolver_match", None), "route", "an unknown route")
         return f"{getattr(record, 'status_code', 'Failed')} on {route}"

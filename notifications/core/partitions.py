@@ -4,13 +4,15 @@ Partition `i` holds the numbers from `i * WIDTH`. It is far too wide to fill, so
 sequence, and can be made by age or by size.
 """
 
-from collections.abc import Iterable
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from datetime import datetime, timedelta
 from enum import Enum, auto
 from functools import partial
 
 from django.conf import settings
-from django.db import transaction
+from django.db import connection, transaction
 from django.utils import timezone
 
 from notifications.core import sql
@@ -18,6 +20,7 @@ from notifications.core.models import Partition
 
 WIDTH = 1 << 32
 MARK = "partitioned by event number"
+PATIENCE_SECONDS = 2.0
 
 # A partition is cut when it passes both figures of a row. Reads by person visit every partition, so a quiet
 # deployment gets few.
@@ -32,6 +35,7 @@ _STANDING = """
 SELECT to_regclass(%(partition)s) IS NOT NULL,
        (SELECT inhdetachpending FROM pg_inherits WHERE inhrelid = to_regclass(%(partition)s))
 """
+_STORED = "SELECT index FROM core_partition WHERE to_regclass(%s || to_char(index, '_FM00000')) IS NOT NULL"
 _PENDING = (
     "SELECT inhrelid::regclass::text FROM pg_inherits WHERE inhparent = %s::regclass AND inhdetachpending"
 )
@@ -112,6 +116,11 @@ def bounds(index: int) -> tuple[int, int]:
     return index * WIDTH, (index + 1) * WIDTH - 1
 
 
+def stored(table: str) -> set[int]:
+    """The partitions of a table that exist, attached or not."""
+    return {index for (index,) in sql.fetch(_STORED, [table])}
+
+
 def standing(table: str, index: int) -> Standing:
     [(exists, pending)] = sql.fetch(_STANDING, {"partition": name(table, index)})
     if pending is None:
@@ -123,16 +132,33 @@ def detach(table: str, index: int) -> None:
     """Outside a transaction. It waits for those who use the table, and blocks none of them."""
     # An interrupted detach must be finished before the table allows another.
     for (pending,) in sql.fetch(_PENDING, [table]):
-        sql.execute(f"ALTER TABLE {table} DETACH PARTITION {pending} FINALIZE")
+        with impatient():
+            sql.execute(f"ALTER TABLE {table} DETACH PARTITION {pending} FINALIZE")
     if standing(table, index) is Standing.ATTACHED:
-        sql.execute(f"ALTER TABLE {table} DETACH PARTITION {name(table, index)} CONCURRENTLY")
+        # No SET LOCAL without a transaction, and a plain SET would reach a pooler's other clients.
+        deadline = threading.Timer(PATIENCE_SECONDS, connection.connection.cancel_safe)
+        deadline.start()
+        try:
+            sql.execute(f"ALTER TABLE {table} DETACH PARTITION {name(table, index)} CONCURRENTLY")
+        finally:
+            deadline.cancel()
+            deadline.join()
 
 
 def reattach(table: str, index: int) -> None:
     """Undoes a detach, finished or not."""
     if standing(table, index) in (Standing.DETACHING, Standing.DETACHED):
         detach(table, index)
-        _attach(table, index)
+        with impatient():
+            _attach(table, index)
+
+
+@contextmanager
+def impatient() -> Iterator[None]:
+    """A transaction that gives up on a lock, since others queue behind one who waits."""
+    with transaction.atomic():
+        sql.execute(f"SET LOCAL lock_timeout = '{PATIENCE_SECONDS}s'")
+        yield
 
 
 def _attach(table: str, index: int) -> None:

@@ -22,13 +22,16 @@ def ready(request: HttpRequest) -> JsonResponse:
     return JsonResponse(states, status=200 if database == "ok" else 503)
 
 
+def is_migrated() -> bool:
+    executor = MigrationExecutor(connection)
+    return not executor.migration_plan(executor.loader.graph.leaf_nodes())
+
+
 def _database_state() -> str:
     global _migrated
     try:
         sql.fetch("SELECT 1")
-        if not _migrated:
-            executor = MigrationExecutor(connection)
-            _migrated = not executor.migration_plan(executor.loader.graph.leaf_nodes())
+        _migrated = _migrated or is_migrated()
     except DatabaseError:
         return "unreachable"
     return "ok" if _migrated else "not migrated"

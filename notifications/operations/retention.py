@@ -2,13 +2,13 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from datetime import datetime, timedelta
 from itertools import pairwise
 from typing import NamedTuple
 
 from django.conf import settings
-from django.db import OperationalError, transaction
+from django.db import OperationalError, connection
 
 from notifications.audit import counts
 from notifications.audit.counts import Measure
@@ -24,7 +24,6 @@ logger = logging.getLogger(__name__)
 
 BODIES, ATTEMPTS, INTENTS = "audit_storedbody", "delivery_attempt", "intents_intent"
 INBOX, EVENTS, TRAIL = "inbox_inboxitem", "events_event", "audit_trailentry"
-LOCK_TIMEOUT = "2s"
 
 _KEYS_AT_ONCE = 5000
 _LIVE_DIGEST = """
@@ -61,7 +60,7 @@ class Stage(NamedTuple):
 
 
 def apply_retention(now: datetime) -> None:
-    with _sole_and_impatient() as sole:
+    with _turn() as sole:
         for index, closed_at in _closed() if sole else ():
             try:
                 _retire(index, now - closed_at, now)
@@ -71,7 +70,8 @@ def apply_retention(now: datetime) -> None:
 
 def overdue(now: datetime) -> timedelta:
     """For how long the oldest intents have been kept past their time."""
-    kept = (closed_at for index, closed_at in _closed() if not _gone(index, INTENTS))
+    stored = partitions.stored(INTENTS)
+    kept = (closed_at for index, closed_at in _closed() if index in stored)
     return max(timedelta(0), now - next(kept, now) - timedelta(days=settings.TIDINGS_RETENTION_DAYS))
 
 
@@ -109,7 +109,8 @@ def _empty_bodies(index: int) -> None:
     """Emptied and not dropped, as a dead letter that is replayed stores a body there again."""
     bodies = partitions.name(BODIES, index)
     if not _gone(index, BODIES) and sql.fetch(f"SELECT FROM {bodies} LIMIT 1"):
-        sql.execute(f"TRUNCATE {bodies}")
+        with partitions.impatient():
+            sql.execute(f"TRUNCATE {bodies}")
 
 
 def _detach(stage: Stage, index: int) -> bool:
@@ -142,7 +143,7 @@ def _move_scheduled(index: int) -> None:
 def _drop(stage: Stage, index: int, now: datetime) -> None:
     if EVENTS in stage.tables:
         _forget_ids(index, now)
-    with transaction.atomic():
+    with partitions.impatient():
         if INTENTS in stage.tables:
             dead = sql.fetch(_DEAD_LETTERS.format(intents=partitions.name(INTENTS, index)))
             counts.add({(t, Measure.DROPPED_DEAD_LETTERS, (c, s)): number for t, c, s, number in dead}, now)
@@ -164,13 +165,17 @@ def _gone(index: int, *tables: str) -> bool:
 
 
 @contextmanager
-def _sole_and_impatient() -> Iterator[bool]:
-    """For the session, as a concurrent detach can be in no transaction."""
-    [(sole,)] = sql.fetch("SELECT pg_try_advisory_lock(hashtext('tidings.retention'))")
-    sql.execute(f"SET lock_timeout = '{LOCK_TIMEOUT}'")
-    try:
-        yield sole
-    finally:
-        sql.execute("RESET lock_timeout")
-        if sole:
-            sql.execute("SELECT pg_advisory_unlock(hashtext('tidings.retention'))")
+def _turn() -> Iterator[bool]:
+    """Whether no other run is under way.
+
+    A concurrent detach can be in no transaction, and a session's lock is lost behind a pooler; so a second
+    connection holds the lock in a transaction that does nothing else.
+    """
+    with closing(connection.copy()) as holder, holder.cursor() as cursor:
+        cursor.execute("BEGIN; SET LOCAL idle_in_transaction_session_timeout = '30min'")
+        cursor.execute("SELECT pg_try_advisory_xact_lock(hashtext('tidings.retention'))")
+        [(sole,)] = cursor.fetchall()
+        try:
+            yield sole
+        finally:
+            cursor.execute("ROLLBACK")

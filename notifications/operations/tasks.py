@@ -12,6 +12,7 @@ from notifications.core.lanes import LANES
 from notifications.delivery.reconciler import reconcile
 from notifications.operations.complaints import pause_complained_of
 from notifications.operations.duties import note_done
+from notifications.operations.imports.background import import_uploads
 from notifications.operations.privacy.erasure import finish_erasures, hide_late_bounces
 from notifications.operations.retention import apply_retention
 from notifications.operations.running import wake_up
@@ -46,5 +47,6 @@ _periodic("sweep", sweep)
 _periodic("reconcile", purge_secrets, reconcile)
 _periodic("count", roll_up)
 _periodic("tidy", pause_complained_of, tidy, drop_old_samples)
+_periodic("import", import_uploads)
 _periodic("erase", finish_erasures)
 _periodic("retain", hide_late_bounces, trim_actions, apply_retention)

@@ -55,6 +55,12 @@ class Migration(migrations.Migration):
                 name="actions_to_expire",
             ),
         ),
+        migrations.AddIndex(
+            model_name="actionentry",
+            index=models.Index(
+                condition=models.Q(("actor_kind", 4)), fields=["tenant", "at"], name="actions_by_staff"
+            ),
+        ),
         migrations.AddField(
             model_name="increment",
             name="tenant",

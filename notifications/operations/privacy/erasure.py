@@ -18,6 +18,7 @@ from notifications.delivery import queue
 from notifications.delivery.changes import Moves
 from notifications.delivery.models import Attempt, Phase
 from notifications.inbox.models import InboxItem
+from notifications.inbox.news import announce_change
 from notifications.intents.codes import Reason, State
 from notifications.intents.models import Counter
 from notifications.intents.transitions import Change
@@ -34,6 +35,7 @@ SETTLING = timedelta(minutes=2)  # Longer than a lease, so every batch that saw 
 LATE_BOUNCES = timedelta(days=30)  # For so long a provider may still name one of their addresses.
 
 _SEARCHED_AT_ONCE = 2000
+_COHORT = 10_000
 _SECONDS_A_RUN = 10
 _THEIR_TABLES = (
     people.OtherAddress,
@@ -75,7 +77,7 @@ def finish_erasures(now: datetime) -> None:
     cursor = unfinished.aggregate(furthest=Max("cursor"))["furthest"]
     if cursor is None:
         return
-    cohort = list(unfinished.filter(cursor=cursor).order_by("at")[: mentions.PAGE * 20])
+    cohort = list(unfinished.filter(cursor=cursor).order_by("at")[:_COHORT])
     for erasure in cohort if cursor == 0 else ():
         _clear(erasure)
     scrubber, stop_at = mentions.Scrubber(cohort), time.monotonic() + _SECONDS_A_RUN
@@ -121,6 +123,7 @@ def _clear(erasure: Erasure) -> None:
     number, scrubber = erasure.recipient, mentions.Scrubber([erasure])
     for model in _THEIR_TABLES:
         model._default_manager.filter(recipient=number).delete()
+    announce_change(number)
     Suppression.objects.filter(address_hash__in=erasure.address_hashes).update(address=None)
     with sql.batch_transaction():
         members = sql.fetch(_LEAVE_DIGESTS, [number])
@@ -132,7 +135,9 @@ def _clear(erasure: Erasure) -> None:
         StoredBody.objects.filter(**theirs).delete()
         # The provider could tell whom its own id stands for.
         Attempt.objects.filter(**theirs, provider_id__isnull=False).update(provider_id=None)
-        scrubber.scrub(mentions.open_events({intent.event_id for intent in intents}))
+        events = mentions.open_events({intent.event_id for intent in intents})
+        scrubber.scrub(events)
+        mentions.empty_events([event.number for event in events if event.is_resent])
 
 
 def _stop_waiting(keys: list[tuple[int, int, int]]) -> None:

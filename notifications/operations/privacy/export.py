@@ -12,7 +12,7 @@ from notifications.core.crypto import unseal
 from notifications.core.vocabulary import Channel
 from notifications.delivery.reports import describe_intents
 from notifications.events.models import Event, Origin
-from notifications.inbox.feed import describe_items
+from notifications.inbox.describing import describe_items
 from notifications.inbox.models import InboxItem
 from notifications.intents.models import Intent
 from notifications.operations.privacy import mentions
@@ -87,7 +87,7 @@ def _events(person: Recipient, opened: Sequence[mentions.Opened]) -> dict[int, d
     for event in opened:
         if event.number in names:
             acted = event.actor_id == person.external_id
-            alone = event.people == [person.id] and "sources" not in event.payload
+            alone = event.is_resent or (event.people == [person.id] and "sources" not in event.payload)
             described[event.number] = dict(
                 zip(("id", "type", "occurred_at"), names[event.number], strict=True)
             )

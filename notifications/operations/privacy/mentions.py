@@ -4,6 +4,7 @@ events in which someone acted, or was named and never told, are found by reading
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from functools import partial
 from typing import Any, NamedTuple
 
 from django.db import transaction
@@ -11,6 +12,7 @@ from django.db import transaction
 from notifications.audit.models import StoredBody
 from notifications.core import sql
 from notifications.core.crypto import seal, unseal
+from notifications.events import rejections
 from notifications.events.models import Event, EventSecret
 from notifications.intents.models import Intent
 from notifications.operations.models import Erasure
@@ -39,11 +41,16 @@ class Opened(NamedTuple):
 
     @property
     def actor_id(self) -> str | None:
-        return self.payload.get("actor", {}).get("id")
+        return (self.payload.get("actor") or {}).get("id")
 
     @property
     def people(self) -> list[int]:
         return self.audience.get("people", [])
+
+    @property
+    def is_resent(self) -> bool:
+        """Support's copy of an event for one person, whom only its intent names."""
+        return self.audience == {"people": []} and "sources" not in self.payload
 
 
 def event_pages(tenant_ids: set[int], after: int) -> Iterator[tuple[int, list[Opened]]]:
@@ -63,6 +70,12 @@ def open_events(numbers: set[int]) -> list[Opened]:
     return _opened(sql.fetch(_READ, [sql.array(numbers)]))
 
 
+def empty_events(numbers: list[int]) -> None:
+    if numbers:
+        Event.objects.filter(id__in=numbers).update(payload=seal({"data": {}}), attachments=None)
+        EventSecret.objects.filter(event__in=numbers).delete()
+
+
 class Scrubber:
     """Takes some erased people out of events."""
 
@@ -76,7 +89,8 @@ class Scrubber:
         # A status callback's event holds only numbers, but the body that was sent has the person's id.
         callbacks = [event.number for event in events if self._is_callback_on_them(event)]
         acted = [event.number for event in events if self._tombstone(event, event.actor_id)]
-        if concerned := [event.number for event in events if self._names_them(event)] + acted:
+        named = [event.number for event in events if self._names_them(event) or self._less_them(event)]
+        if concerned := named + acted:
             self._rewrite(concerned)
         if acted:  # Others' messages, and their digests, carry the actor's name.
             digests = Intent.objects.filter(event_id__in=acted, digest__isnull=False)
@@ -91,23 +105,29 @@ class Scrubber:
         erased = set(Recipient.objects.filter(id__in=named, erased=True).values_list("id", flat=True))
         rows, emptied = [], []
         for event in events:
-            payload, audience = event.payload, event.audience
+            payload, audience = self._less_them(event) or event.payload, event.audience
             if tombstone := self._tombstone(event, event.actor_id):
                 payload["actor"] = {"id": tombstone, "name": ERASED_NAME}
             if "except" in audience:
                 audience["except"] = [self._tombstone(event, name) or name for name in audience["except"]]
             if event.people and "sources" not in payload and erased.issuperset(event.people):
-                payload = {"data": {}}
                 emptied.append(event.number)
-            rows.append(Event(id=event.number, payload=seal(payload), audience=seal(audience)))
+            rows.append(
+                Event(id=event.number, payload=seal(payload), audience=seal(audience) if audience else None)
+            )
         Event.objects.bulk_update(rows, ["payload", "audience"])
-        Event.objects.filter(id__in=emptied).update(attachments=None)
-        EventSecret.objects.filter(event__in=emptied).delete()
+        empty_events(emptied)
 
     def _names_them(self, event: Opened) -> bool:
         return not self._numbers.isdisjoint(event.people) or any(
             self._tombstone(event, name) for name in event.audience.get("except", ())
         )
+
+    def _less_them(self, event: Opened) -> dict[str, Any] | None:
+        """A rejected event is kept as it came, addresses and all. None if it does not name them."""
+        if "rejection" not in event.payload:
+            return None
+        return rejections.without_people(event.payload, partial(self._tombstone, event))
 
     def _is_callback_on_them(self, event: Opened) -> bool:
         change = None if event.audience else event.payload["data"].get("change")
