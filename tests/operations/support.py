@@ -1,0 +1,46 @@
+import io
+from contextlib import suppress
+
+from cryptography.exceptions import InvalidTag
+from django.core.management import call_command
+from django.test import Client
+from django.utils import timezone
+
+from notifications.core import sql
+from notifications.core.crypto import unseal
+from notifications.core.models import RootKey
+from notifications.operations.privacy.erasure import SETTLING, finish_erasures
+
+_BINARY_COLUMNS = """
+SELECT table_name, column_name FROM information_schema.columns
+WHERE table_schema = 'public' AND data_type = 'bytea' AND table_name !~ '_[0-9]+$'
+"""
+_SHORTEST_SEALED = 34
+
+
+def command(*words):
+    output = io.StringIO()
+    call_command(*words, stdout=output)
+    return output.getvalue()
+
+
+def decrypted():
+    """Every sealed value in the database, as someone who holds the keys would read it."""
+    values = []
+    for table, column in sql.fetch(_BINARY_COLUMNS):
+        rows = sql.fetch(f"SELECT {column} FROM {table} WHERE length({column}) >= {_SHORTEST_SEALED}")
+        for (value,) in rows:
+            with suppress(InvalidTag, RootKey.DoesNotExist):
+                values.append(unseal(value))
+    return str(values)
+
+
+def let_beat_finish_erasures():
+    finish_erasures(timezone.now() + SETTLING)
+
+
+def post_receipt(url, body, headers=None):
+    headers = dict(headers or {})
+    content_type = headers.pop("Content-Type", "application/json")
+    response = Client().post(url[url.index("/v1/") :], body, content_type, headers=headers)
+    assert response.status_code < 300, response.content
