@@ -9,8 +9,11 @@ from typing import Any, NamedTuple
 from notifications.audit.trail import IntentKey
 from notifications.catalog.publishing import builtin_kind
 from notifications.core import partitions, sql
+from notifications.core.lanes import at_once
 from notifications.core.vocabulary import Channel
-from notifications.delivery.placing import place
+from notifications.delivery import queue
+from notifications.delivery.models import Phase
+from notifications.delivery.placing import lane_of
 from notifications.events.models import Event, Origin
 from notifications.events.storing import store_internal
 from notifications.intents import transitions
@@ -70,7 +73,17 @@ def announce(applied: Sequence[Transition], now: datetime) -> None:
     cases = [Case(notices[n], Person(TENANT_ITSELF), Preferences(), Channel.WEBHOOK) for n in numbers]
     decisions = [Decision(State.QUEUED, destinations=listeners[r[5], r[2], r[3]]) for r in heard]
     transitions.create(cases, decisions, now)
-    place(cases, decisions, now)
+    # Each at its message's priority, so that news of a password reset never waits behind a newsletter's.
+    subjects = load_notices({row[0] for row in heard})
+    deliveries = []
+    for number, row, decision in zip(numbers, heard, decisions, strict=True):
+        lane = lane_of(subjects[row[0]], Channel.WEBHOOK)
+        place = row[5], kinds[row[5]].id, lane.code, Phase.WAITING, at_once(now)
+        for destination in decision.destinations:
+            deliveries.append(
+                queue.NewItem(number, TENANT_ITSELF, Channel.WEBHOOK, destination.number, *place)
+            )
+    queue.add(deliveries, now)
 
 
 def describe(cases: Sequence[Case]) -> dict[int, dict[str, Any]]:

@@ -1,7 +1,6 @@
 """Claiming due deliveries: ask the policy again, choose an account, render, and commit the attempts."""
 
 import logging
-import random
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -14,13 +13,14 @@ from notifications.channels.messages import Sms
 from notifications.channels.receipts_url import receipts_url
 from notifications.core import sql
 from notifications.core.lanes import Lane
-from notifications.core.vocabulary import Channel
+from notifications.core.vocabulary import Channel, Priority
 from notifications.delivery import attempts, budget, queue
 from notifications.delivery.calls import Call
 from notifications.delivery.changes import Moves
 from notifications.delivery.choosing import Choice, Chooser, Room, Verdict
 from notifications.delivery.composing import Composition
 from notifications.delivery.digest_members import Contents, open_digests
+from notifications.delivery.endpoint_caps import EndpointCaps
 from notifications.delivery.models import Phase
 from notifications.delivery.placing import inbox_item, phase_of
 from notifications.delivery.queue import Item, Wait
@@ -33,10 +33,11 @@ from notifications.intents.transitions import decided
 
 logger = logging.getLogger(__name__)
 
-CALLS_PER_ENDPOINT = 8  # At once, per lane, over all workers.
-
-_ENDPOINT_STALLED = timedelta(seconds=2)
-_ENDPOINT_REST = timedelta(seconds=10)
+# Of a bulk batch that has no usable account, these few come back to test the breaker. The rest stay away
+# longer, or a large backlog would be rewritten without pause; an account's recovery frees them.
+_SCOUTS = 32
+_LONG_REST_FACTOR = 10
+_LONGEST_REST = timedelta(minutes=10)
 
 Sendable = tuple[Item, Case, Contents | None]
 
@@ -51,25 +52,19 @@ class Claim:
 
 def claim(lane: Lane, shares: Mapping[int, int], room: Room, now: datetime) -> Claim:
     """Takes up to `shares[tenant]` of each tenant's due deliveries. The calls are committed on return."""
-    busy: dict[int, tuple[int, datetime]] = {}
+    caps: EndpointCaps | None = None
 
     def lock() -> list[Item]:
-        if lane.work is Channel.WEBHOOK:  # One claim at a time, so that the count per endpoint is exact.
-            sql.execute("SELECT pg_advisory_xact_lock(hashtext('tidings.claim'), %s)", [lane.code])
-            busy.update(queue.on_the_wire(lane))
-        full = [
-            n
-            for n, (calls, since) in busy.items()
-            if calls >= CALLS_PER_ENDPOINT and now - since < _ENDPOINT_STALLED
-        ]
-        return queue.lock_due(lane, shares, now, full)
+        nonlocal caps
+        caps = EndpointCaps(lane, now) if lane.work is Channel.WEBHOOK else None
+        return queue.lock_due(lane, shares, now, caps.full if caps else ())
 
     def set_aside(item: Item) -> None:
         Moves(ended=[(item, item.becomes(State.FAILED, Reason.INTERNAL_ERROR))]).apply(now)
         total.settled[item.tenant] += 1
 
     total = Claim()
-    for part in sql.process_batch(lock, lambda items: _Batch(lane, room, busy, now).run(items), set_aside):
+    for part in sql.process_batch(lock, lambda items: _Batch(lane, room, caps, now).run(items), set_aside):
         total.calls += part.calls
         total.settled += part.settled
         total.left += part.left
@@ -78,17 +73,15 @@ def claim(lane: Lane, shares: Mapping[int, int], room: Room, now: datetime) -> C
 
 
 class _Batch:
-    def __init__(
-        self, lane: Lane, room: Room, busy: Mapping[int, tuple[int, datetime]], now: datetime
-    ) -> None:
-        self._lane, self._room, self._busy, self._now = lane, room, busy, now
+    def __init__(self, lane: Lane, room: Room, caps: EndpointCaps | None, now: datetime) -> None:
+        self._lane, self._room, self._caps, self._now = lane, room, caps, now
         self._moves = Moves()
         self._claim = Claim()
 
     def run(self, items: list[Item]) -> Claim:
         sendable = self._permitted(items)
-        if self._lane.work is Channel.WEBHOOK:
-            sendable = self._within_endpoint_caps(sendable)
+        if self._caps:
+            sendable = self._within(self._caps, sendable)
         if sendable:
             self._start(self._with_accounts(sendable))
         self._moves.apply(self._now)
@@ -120,16 +113,15 @@ class _Batch:
         add_items(inbox_items)
         return sendable
 
-    def _within_endpoint_caps(self, sendable: list[Sendable]) -> list[Sendable]:
-        calls = Counter({endpoint: count for endpoint, (count, _) in self._busy.items()})
+    def _within(self, caps: EndpointCaps, sendable: list[Sendable]) -> list[Sendable]:
         within = []
         for entry in sendable:
             item, case, _ = entry
-            calls[item.destination] += 1
-            if calls[item.destination] <= CALLS_PER_ENDPOINT:
+            failing_since = case.destinations[0].row.failing_since
+            if caps.take(item, failing_since):
                 within.append(entry)
-            elif self._now - self._busy.get(item.destination, (0, self._now))[1] >= _ENDPOINT_STALLED:
-                self._park(item, case, self._now + _ENDPOINT_REST * random.uniform(0.5, 1))
+            elif until := caps.rest_until(item, failing_since):
+                self._park(item, case, until)
             else:
                 self._claim.left[item.tenant] += 1
         return within
@@ -137,7 +129,7 @@ class _Batch:
     def _with_accounts(self, sendable: list[Sendable]) -> list[tuple[Sendable, Choice]]:
         cases = [case for _, case, _ in sendable]
         chooser = Chooser(self._lane, cases, self._room, self._now)
-        going = []
+        going, parked = [], 0
         for entry, choice in zip(
             sendable, chooser.choose([item for item, _, _ in sendable], cases), strict=True
         ):
@@ -145,7 +137,10 @@ class _Batch:
             if choice.verdict is Verdict.GO:
                 going.append((entry, choice))
             elif choice.until:
-                self._park(item, case, choice.until)
+                rest, parked = choice.until - self._now, parked + 1
+                if parked > _SCOUTS and self._lane.priority is Priority.BULK:
+                    rest = min(rest * _LONG_REST_FACTOR, _LONGEST_REST)
+                self._park(item, case, self._now + rest)
             elif choice.verdict is Verdict.NO_PROVIDER:
                 self._moves.end(item, decided(case, State.FAILED, Reason.NO_PROVIDER))
             else:

@@ -9,6 +9,7 @@ from notifications.channels.adapter import Outcome
 from notifications.channels.models import ProviderAccount
 from notifications.core.vocabulary import Channel
 from notifications.delivery.calls import NOT_STARTED, Call
+from notifications.delivery.queue import release_held
 from notifications.preferences.models import SuppressionReason
 from notifications.preferences.suppressions import suppress
 from notifications.recipients.models import Device, Endpoint
@@ -93,3 +94,5 @@ def _track_endpoints(calls: list[Call], now: datetime) -> None:
                 )
         elif failed != bool(since):
             Endpoint.objects.filter(id=number).update(failing_since=now if failed else None)
+            if not failed:
+                release_held(endpoint.tenant_id, Channel.WEBHOOK, now, number)

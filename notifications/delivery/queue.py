@@ -134,6 +134,7 @@ WITH released AS (
         SELECT id FROM delivery_delivery
         WHERE lane = ANY(%(lanes)s::smallint[]) AND (tenant_id = %(tenant)s OR %(tenant)s IS NULL)
           AND {_WAITING} AND phase = {Phase.HELD:d} AND due_at > %(due)s
+          AND (destination = %(destination)s OR %(destination)s IS NULL)
         FOR UPDATE SKIP LOCKED
     )) RETURNING lane
 )
@@ -145,8 +146,8 @@ SELECT count(*) FROM (
 ) AS backlog
 """
 _ON_THE_WIRE = f"""
-SELECT destination, count(*), min(due_at) FROM delivery_delivery
-WHERE {_LEASED} AND phase = {Phase.SENDING:d} AND lane = %s GROUP BY destination
+SELECT destination, recipient, count(*), min(due_at) FROM delivery_delivery
+WHERE {_LEASED} AND phase = {Phase.SENDING:d} AND lane = %s GROUP BY destination, recipient
 """
 
 
@@ -216,10 +217,13 @@ def remove(items: Sequence[Item]) -> None:
         sql.execute("DELETE FROM delivery_delivery WHERE id = ANY(%s::bigint[])", [ids])
 
 
-def release_held(tenant_id: int | None, channel: int | None, now: datetime) -> int:
+def release_held(
+    tenant_id: int | None, channel: int | None, now: datetime, destination: int | None = None
+) -> int:
     """Makes held work due. What is still paused or has no provider is held again when it is claimed."""
     lanes = sql.array(code for code, lane in LANES.items() if channel in (None, lane.work))
-    released = dict(sql.fetch(_RELEASE, {"due": at_once(now), "lanes": lanes, "tenant": tenant_id}))
+    wanted = {"due": at_once(now), "lanes": lanes, "tenant": tenant_id, "destination": destination}
+    released = dict(sql.fetch(_RELEASE, wanted))
     wake(LANES[lane] for lane in released)
     return sum(released.values())
 
@@ -229,6 +233,7 @@ def backlog(lane: Lane, tenant_id: int, due_by: datetime, limit: int) -> int:
     return sql.fetch(_BACKLOG, [lane.code, tenant_id, due_by, limit])[0][0]
 
 
-def on_the_wire(lane: Lane) -> dict[int, tuple[int, datetime]]:
-    """By destination: how many calls are under way, and when the oldest was claimed."""
-    return {number: (calls, lease - LEASE) for number, calls, lease in sql.fetch(_ON_THE_WIRE, [lane.code])}
+def on_the_wire(lane: Lane) -> list[tuple[int, int, int, datetime]]:
+    """(destination, recipient, calls under way, when the oldest was claimed)."""
+    rows = sql.fetch(_ON_THE_WIRE, [lane.code])
+    return [(destination, recipient, calls, lease - LEASE) for destination, recipient, calls, lease in rows]

@@ -9,7 +9,7 @@ from notifications.channels.breaker import FAILURES_TO_OPEN
 from notifications.core.lanes import Lane
 from notifications.core.vocabulary import Channel, Priority
 from notifications.delivery import claiming, queue
-from notifications.delivery.models import Attempt
+from notifications.delivery.models import Attempt, Delivery
 from notifications.delivery.outlets import Outlet
 from notifications.delivery.recording import record
 from notifications.operations.running import drain
@@ -115,6 +115,19 @@ def test_open_breaker_parks_work_without_attempts_until_one_probe_succeeds(
     server.default = "accept"
     clock.run_for(1, seconds=11)
     assert (state(product), len(server.received)) == ("active", FAILURES_TO_OPEN + 1)
+
+
+def test_most_of_a_bulk_backlog_rests_longer_and_is_freed_by_the_recovery(product, account, clock):
+    server = account(SmtpServer("credentials"))
+    product.define(channels=["email"], priority="bulk")
+    product.send()
+    run()
+    product.send(product.people(100))
+    route()
+    claim(priority=Priority.BULK)
+    assert Delivery.objects.filter(due_at__gt=timezone.now() + timedelta(minutes=6)).count() > 60
+    clock.run_for(1, minutes=6)
+    assert len(server.received) == 101
 
 
 def test_workers_share_one_probe(product, account, clock):

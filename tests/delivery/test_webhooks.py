@@ -6,7 +6,7 @@ from standardwebhooks import Webhook, WebhookVerificationError
 from notifications.channels.endpoints import MAX_ENDPOINTS
 from notifications.core.lanes import Lane
 from notifications.core.vocabulary import Channel, Priority
-from notifications.delivery.claiming import CALLS_PER_ENDPOINT
+from notifications.delivery.endpoint_caps import CALLS_PER_ENDPOINT
 from notifications.delivery.models import Delivery
 from notifications.operations.running import drain
 from notifications.tenants.actions import issue_key
@@ -130,6 +130,32 @@ def test_stalled_endpoints_backlog_is_parked_without_attempts(product, hook, clo
     clock.run_for(1, seconds=3)
     intent = product.intent(event, "webhook")
     assert (intent["state"], intent["attempts"]) == ("deferred", [])
+
+
+def test_failing_endpoint_gets_one_call_at_a_time_and_its_backlog_at_the_first_success(
+    product, receiver, hook, clock, full_backoff
+):
+    receiver.default = "throttle"
+    product.send()
+    run()
+    send_many(product, 30)
+    run()
+    assert receiver.calls == 2
+    receiver.default = "accept"
+    product.send()
+    run()
+    assert len(receiver.received) == 30
+
+
+def test_callback_travels_at_its_messages_priority(product, api, receiver):
+    api.post("callbacks", {"url": receiver.url, "channels": ["inbox"]})
+    product.define("news", ["inbox"], priority="bulk")
+    product.define("reset", ["inbox"], priority="transactional")
+    product.send(type="news")
+    product.send(type="reset")
+    route()
+    [call] = claim(Channel.WEBHOOK, Priority.TRANSACTIONAL)
+    assert call.message.data["type"] == "reset"
 
 
 def test_address_that_is_no_longer_permitted_is_refused_at_connect_time(product, receiver, hook, settings):
