@@ -43,7 +43,7 @@ class Kind:
     def check_data(self, data: dict[str, Any]) -> None:
         """Raises `Invalid`, naming the field and never its value."""
         if self._validator is not None:
-            schemas.check_data(self._validator, data, self.spec.secret)
+            schemas.check_data(self._validator, self.values["schema"], data, self.spec.secret)
 
     def exposed(self, data: dict[str, Any]) -> dict[str, Any]:
         names = data if self.spec.expose == "*" else self.spec.expose

@@ -5,20 +5,18 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import chain, islice
 
+from notifications.catalog.bounds import MAX_STATEMENTS, MAX_TAG_LENGTH, runaway
 from notifications.catalog.context import Reader
 from notifications.catalog.filters import FILTERS
 from notifications.catalog.outline import EACH, Outline
 from notifications.catalog.sandbox import RenderError, Template, environment
 from notifications.core.fields import did_you_mean
 
-# MiniJinja's compiler recurses along a chain of operators or of `elif`, and would overflow its stack.
-MAX_TAG_LENGTH = 2000
-MAX_STATEMENTS = 1000
 MAX_FAULTS = 10
 
 _STRING = r""""(?:[^"\\]|\\.?)*+(?:"|\Z)|'(?:[^'\\]|\\.?)*+(?:'|\Z)"""  # Or unclosed: never scanned twice.
 _TAG = re.compile(
-    r"\{#.*?(?:#\}|\Z)|\{%[-+]?\s*raw\s*[-+]?%\}.*?(?:\{%[-+]?\s*endraw|\Z)"
+    r"\{#.*?(?:#\}|\Z)|\{%[-+]?\s*raw\s*[-+]?%\}.*?(?:\{%[-+]?\s*endraw\s*[-+]?%\}|\Z)"
     rf"|\{{(?P<opener>[{{%])(?P<code>(?:{_STRING}|(?![}}%]\}}).)*+)",
     re.DOTALL,
 )
@@ -34,11 +32,7 @@ _ALIAS = re.compile(
 )
 _BINDING = re.compile(r"[-+]?\s*(?:for\s(.*?)\sin\b|set\s([^=]*)|(?:with|macro|call)\b(.*))", re.DOTALL)
 _ALLOWS_MISSING = re.compile(r"\b(?:if|elif|or|default|d)\b")
-_REFUSED_CODE = (
-    # The engine charges no fuel for this.
-    (re.compile(r"(?<![\w\])])\[[^\[\]]*\]\s*\*|\*\s*\["), "A list cannot be multiplied."),
-    (re.compile(r"[\xa0\u3000“”„‘’]"), "This tag has a no-break space or a curly quote. Use plain ones."),
-)
+_TYPOGRAPHY = re.compile(r"[\xa0\u3000“”„‘’]")
 _UNQUOTED_ATTRIBUTE = re.compile(r"\s[\w-]{1,40}=\{\{")
 _BLOCK = re.compile(r"[-+]?\s*(?P<end>end)?(?:for|with|macro|call)\b")
 _BUILT_IN = {"range", "dict", "cycler", "joiner", "caller", "loop", "in", "if", "else", "and", "or", "not"}
@@ -70,10 +64,13 @@ def _check_tags(template: Template, tags: list[re.Match[str]]) -> None:
         if len(tag["code"]) > MAX_TAG_LENGTH:
             problem = f"This tag is not closed within {MAX_TAG_LENGTH:,} characters."
             raise RenderError(template.key, template.line_at(tag.start()), problem)
-        code = re.sub(_STRING, "''", tag["code"], flags=re.DOTALL)
-        for pattern, problem in _REFUSED_CODE:
-            if pattern.search(code):
-                raise RenderError(template.key, template.line_at(tag.start()), problem)
+    codes = [re.sub(_STRING, "''", tag["code"], flags=re.DOTALL) for tag in tags]
+    for tag, code in zip(tags, codes, strict=True):
+        if _TYPOGRAPHY.search(code):
+            problem = "This tag has a no-break space or a curly quote. Use plain ones."
+            raise RenderError(template.key, template.line_at(tag.start()), problem)
+    if fault := runaway(codes):
+        raise RenderError(template.key, template.line_at(tags[fault[0]].start()), fault[1])
 
 
 def _context(template: Template, data: Outline, actor: Outline) -> dict[str, Outline]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import jsonschema_rs
 
+from notifications.catalog.schema_cost import is_explainable
 from notifications.core.errors import Invalid, InvalidFields, Refusal
 
 
@@ -16,9 +17,14 @@ def compile_schema(schema: dict[str, Any], mask: str | None = "The value") -> js
     )
 
 
-def check_data(validator: jsonschema_rs.Validator, data: dict[str, Any], secret: Collection[str]) -> None:
-    if not validator.is_valid(data):
-        raise InvalidFields([_fault(error, secret) for error in islice(validator.iter_errors(data), 20)])
+def check_data(
+    validator: jsonschema_rs.Validator, schema: dict[str, Any], data: dict[str, Any], secret: Collection[str]
+) -> None:
+    if validator.is_valid(data):
+        return
+    if not is_explainable(schema, data):
+        raise Invalid("This does not match the type's schema, in too many ways to list.", field="data")
+    raise InvalidFields([_fault(error, secret) for error in islice(validator.iter_errors(data), 20)])
 
 
 def _fault(error: jsonschema_rs.ValidationError, secret: Collection[str]) -> Refusal:
