@@ -69,7 +69,7 @@ class Run:
         calls = Traffic(self.client, self.ledger, chance).plan(options.messages, options.seconds)
         say(f"Sending {len(self.ledger.events):,} events over {options.seconds:.0f} seconds")
         with ThreadPoolExecutor(1) as beside:
-            interfering = beside.submit(play, interference, threads=len(interference))
+            interfering = beside.submit(play, interference, threads=len(interference) + 1)
             play(calls, _PRODUCERS)
             interfering.result()
 
@@ -103,7 +103,7 @@ def prepared(options: Options, folder: Path) -> Iterator[Run]:
         }
         deployment = stack.enter_context(Deployment(folder, address, variables, pgbouncer=options.pgbouncer))
         deployment.use(deployment.new_database("primary"))
-        deployment.command("migrate")
+        deployment.command("migrate", "--skip-checks")
         key = deployment.command("tenant", "create", "chaos")
         deployment.start({hosts[name]: roles for name, roles in layout.items()}, options.without)
         say(f"Started {len(deployment.nodes)} processes")

@@ -137,7 +137,7 @@ def _moving(run: Run, database: Database, end: Callable[[Node], object]) -> Iter
         yield
         database.ask(SKIP_NUMBERS)
         deployment.use(database)
-        deployment.command("migrate")
+        deployment.command("migrate", "--skip-checks")
     say(f"Carrying on from the {database.folder.name} database")
 
 

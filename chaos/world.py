@@ -81,6 +81,7 @@ def _profile(each: Person) -> dict[str, Any]:
     return {
         "id": each.id,
         "name": each.id,
+        "timezone": "UTC",
         "email": each.addresses["email"][0],
         "phone": each.addresses["sms"][0],
         "preferences": {"channels": {"sms": True}},

@@ -65,7 +65,7 @@ class Server(ABC):
     name: str
     _stop_signal: signal.Signals
     _child: Child
-    _ready_words = b"ready to accept connections"
+    _ready_words = b"ready to accept"
 
     def __init__(self, folder: Path, address: str = LOOPBACK) -> None:
         self.address = address
