@@ -1,7 +1,7 @@
 import os
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from urllib.parse import urlsplit
 
 import httpx
@@ -33,6 +33,12 @@ class Server:
     def __exit__(self, *_):
         self.process.kill()
         self.process.wait()
+
+    @contextmanager
+    def stopped(self):
+        self.__exit__()
+        yield
+        self.__enter__()
 
     def _answers(self):
         assert self.process.poll() is None

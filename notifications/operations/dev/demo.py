@@ -33,6 +33,8 @@ def run(folder: DataFolder) -> None:
         trust_env=False,  # A proxy from the shell cannot reach this machine's loopback.
     ) as api:
         try:
+            if not tenant.policy.name:
+                api.patch("/policy", json={"name": story["brand"]}).raise_for_status()
             _load_people(api, story)
             _send_events(api, story["events"])
             _show_inboxes(api, story["people"])

@@ -33,7 +33,7 @@ export class Feed {
   #scroller;
   #nearEnd;
 
-  /** `context` has `session`, `words`, `grouped`, `opened(entry)`, `failed(error, retry)` and `recovered()`. */
+  /** `context` has `session`, `words`, `grouped`, `opened(entry)`, and the panel's `failed` and `recovered`. */
   constructor(context) {
     this.#context = context;
     this.#more = element("button", { class: "more", hidden: true, click: () => this.#readOlder() }, context.words.more);
@@ -98,7 +98,7 @@ export class Feed {
         const again = this.#stale;
         this.#stale = this.#wantsOlder = false;
         const [entries, next] = again
-          ? await this.#pages([], null, Math.max(PAGE, kept.length + (older ? PAGE : 0)))
+          ? await this.#pages([], null, Math.max(PAGE, kept.length + (older ? PAGE : 0)), kept.at(-1))
           : await this.#pages(kept, this.#next, kept.length + PAGE);
         if (changes !== this.#changes) continue;
         [this.#entries, this.#next] = [entries, next];
@@ -114,7 +114,8 @@ export class Feed {
     }
   }
 
-  async #pages(entries, cursor, wanted) {
+  /** Large groups make short pages. After one it goes on only as far back as `last`; the rest waits for a scroll. */
+  async #pages(entries, cursor, wanted, last) {
     const { session, grouped } = this.#context;
     const filter = FILTERS[this.#filter].query;
     do {
@@ -123,7 +124,7 @@ export class Feed {
       const page = await session.request("GET", `inbox?${query}`);
       entries = [...entries, ...page.items];
       cursor = page.next;
-      if (page.items.length < limit) break; // Large groups make short pages; the rest waits for a scroll.
+      if (page.items.length < limit && !(entries.at(-1)?.created_at > last?.created_at)) break;
     } while (cursor && entries.length < wanted);
     return [entries, cursor];
   }
@@ -162,7 +163,7 @@ export class Feed {
     } catch (error) {
       if (this.#entries === hoped) this.#entries = before;
       this.#draw();
-      if (error.status !== 404) return this.#context.failed(error, () => this.#mark(how, selection, expected));
+      if (error.status !== 404) return this.#context.failed(error, () => this.#mark(how, selection, expected), true);
     }
     this.refresh();
   }

@@ -17,7 +17,7 @@ export class Panel {
   #heading = element("h2", { id: "heading" });
   #offline;
   #failure;
-  #retry = null;
+  #trouble = null;
   #tools;
 
   /** `context` has `session`, `words`, `grouped`, `opened(entry)` and `report(error)`. */
@@ -26,11 +26,12 @@ export class Panel {
     this.#anchor = anchor;
     this.#words = words;
     const shared = Object.assign(Object.create(context), {
-      failed: (error, retry) => {
+      // A change that was lost stays on show, even once reading works again.
+      failed: (error, retry, lostChange) => {
         context.report(error);
-        this.#showFailure(retry);
+        if (lostChange || !this.#trouble?.lostChange) this.#showTrouble({ retry, lostChange });
       },
-      recovered: () => this.#showFailure(null),
+      recovered: () => this.#trouble?.lostChange || this.#showTrouble(null),
     });
     this.#feed = new Feed(shared);
     this.#preferences = new Preferences(shared);
@@ -90,11 +91,12 @@ export class Panel {
   }
 
   #toggled(open) {
+    if (!open && this.node.contains(this.node.getRootNode().activeElement)) this.#anchor.focus();
     this.#whileOpen?.abort();
     this.#whileOpen = open ? new AbortController() : null;
     this.#anchor.setAttribute("aria-expanded", open);
     this.#inPreferences = false;
-    this.#showFailure(null);
+    this.#showTrouble(null);
     this.#show();
     if (!open) return;
     const { signal } = this.#whileOpen;
@@ -128,10 +130,16 @@ export class Panel {
     preferences.hidden = this.#inPreferences || !this.#mayChoose;
   }
 
-  #showFailure(retry) {
-    if (!retry && this.#failure.matches(":focus-within")) this.node.focus();
-    this.#retry = retry;
-    this.#failure.hidden = !retry;
+  #showTrouble(trouble) {
+    if (!trouble && this.#failure.matches(":focus-within")) this.node.focus();
+    this.#trouble = trouble;
+    this.#failure.hidden = !trouble;
+  }
+
+  #retry() {
+    const { retry } = this.#trouble;
+    this.#showTrouble(null);
+    retry();
   }
 
   /** From the bell towards the middle of the window. The styles keep it inside, and fill a phone's screen. */

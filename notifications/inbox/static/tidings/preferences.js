@@ -33,7 +33,7 @@ export class Preferences {
         recovered();
       } catch (error) {
         redraw = true;
-        failed(error, () => this.#save(patch));
+        failed(error, () => this.#save(patch), Boolean(patch));
       }
       this.#waiting -= 1;
       if (redraw && !this.#waiting) keepingFocus(this.node, () => this.#draw(), () => this.node.querySelector("button"));
@@ -60,7 +60,7 @@ export class Preferences {
   }
 
   #switch(option) {
-    const hint = option.hint && element("small", {}, option.hint);
+    const hint = option.hint && element("small", { dir: "auto" }, option.hint);
     return this.#toggle(option, "setting", element("span", {}, option.label, hint), element("span", { class: "track" }));
   }
 

@@ -27,7 +27,7 @@ export function row(entry, words, { open, mark }) {
         !entry.read && element("span", { class: "spoken" }, `${words.unread}: `),
         element("span", { class: "title", id: `title-${key}`, dir: "auto" }, entry.title),
         entry.body && element("span", { class: "body", dir: "auto" }, entry.body),
-        element("time", { datetime: entry.created_at, title: words.moment(entry.created_at) }, words.ago(entry.created_at)),
+        element("time", { datetime: entry.created_at, title: words.moment(entry.created_at), dir: "auto" }),
       ),
     ),
     element(

@@ -56,7 +56,6 @@ button.bell svg { width: var(--tidings-bell-size, 24px); height: var(--tidings-b
 .top { display: flex; align-items: center; gap: 2px; padding: 10px 10px 6px; }
 h2 { flex: 1; padding-inline: 8px; font-size: 1.15em; font-weight: 650; letter-spacing: -.01em; }
 .tool { display: grid; place-items: center; width: 32px; height: 32px; border-radius: 8px; color: var(--muted); }
-.tool:not([aria-disabled=true]):hover { background: var(--tint); color: var(--accent); }
 .banner { display: flex; justify-content: space-between; gap: 12px; padding: 7px 18px; background: var(--hover); color: var(--muted); font-size: .93em; }
 .failure { background: color-mix(in srgb, var(--alarm) 12%, var(--surface)); color: var(--ink); }
 .failure button { font-weight: 600; text-decoration: underline; outline-offset: 2px; }
@@ -74,7 +73,6 @@ h2 { flex: 1; padding-inline: 8px; font-size: 1.15em; font-weight: 650; letter-s
 .more { width: 100%; padding: 14px; color: var(--accent); font-weight: 550; text-align: center; }
 
 .row { position: relative; display: block; border-bottom: 1px solid var(--line); }
-.row:hover { background: var(--hover); }
 .entry { display: flex; gap: 12px; width: 100%; padding: 13px 18px; padding-inline-end: 34px; }
 .row.unread::after { content: ""; position: absolute; inset-block-start: 19px; inset-inline-end: 18px; border: 4px solid var(--accent); border-radius: 50%; pointer-events: none; }
 .avatar { position: relative; flex: none; display: grid; place-items: center; width: 36px; height: 36px; overflow: hidden; border-radius: 50%; background: var(--tint); color: var(--accent); font-size: 13px; font-weight: 650; }
@@ -108,6 +106,8 @@ input, select { padding: 5px 8px; border: 1px solid color-mix(in srgb, var(--mut
 input:invalid { border-color: var(--alarm); }
 
 @media (hover: hover) {
+  .tool:not([aria-disabled=true]):hover { background: var(--tint); color: var(--accent); }
+  .row:hover { background: var(--hover); }
   .row:not(:hover, :has(:focus-visible)) .tools { opacity: 0; }
 }
 @media (pointer: coarse) {

@@ -1,0 +1,282 @@
+"""<tidings-inbox> in a product's page: on another origin, and under a strict Content-Security-Policy."""
+
+import json
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
+
+import jwt
+import pytest
+from playwright.sync_api import expect
+
+from tests.pipeline import route
+
+pytest_plugins = ["tests.browser"]
+
+expect.set_options(timeout=30_000)
+
+PAGE = """<!doctype html><html lang="en"><meta charset="utf-8">
+<script type="module" src="{tidings}/static/tidings/inbox.js"></script>
+<tidings-inbox token-url="/token"></tidings-inbox><a href="#after">After</a>"""
+POLICY = (
+    "default-src 'none'; script-src {tidings}; connect-src 'self' {tidings} ws:; "
+    "require-trusted-types-for 'script'"
+)
+
+
+class Shop(ThreadingHTTPServer):
+    """The product, whose backend signs tokens for whoever is signed in."""
+
+    def __init__(self, signing, tidings):
+        super().__init__(("127.0.0.1", 0), ShopPages)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.signing, self.tidings = signing, tidings
+        self.person, self.lifetime = "ada", 3600
+
+    def token(self, **claims):
+        claims = {
+            "iss": self.signing["issuer"],
+            "sub": self.person,
+            "exp": time.time() + self.lifetime,
+        } | claims
+        return jwt.encode(claims, self.signing["secret"], "HS256")
+
+
+class ShopPages(BaseHTTPRequestHandler):
+    def do_GET(self):
+        shop = self.server
+        body = (
+            json.dumps({"token": shop.token()})
+            if self.path == "/token"
+            else PAGE.format(tidings=shop.tidings)
+        )
+        self.send_response(200)
+        self.send_header("Content-Type", "text/html")
+        self.send_header("Content-Security-Policy", POLICY.format(tidings=shop.tidings))
+        self.end_headers()
+        self.wfile.write(body.encode())
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def shop(api, site):
+    with Shop(api.get("signing-secret"), site) as shop:
+        Thread(target=shop.serve_forever, args=(0.01,)).start()
+        api.patch("policy", {"allowed_origins": [shop.url]})
+        yield shop
+        shop.shutdown()
+
+
+@pytest.fixture
+def visit(shop, new_page):
+    errors = []
+
+    def visit(**options):
+        page = new_page(**options)
+        page.on("pageerror", lambda error: errors.append(error))
+        page.goto(shop.url)
+        return page
+
+    yield visit
+    assert errors == []
+
+
+def button(within, name):
+    return within.get_by_role("button", name=name, exact=True)
+
+
+def badge(page):
+    return page.locator("[part=badge]")
+
+
+def titles(page):
+    return page.locator(".row .title")
+
+
+def opened(page):
+    page.locator("[part=bell]").click()
+    return page
+
+
+def on_element(page, script, argument=None):
+    return page.locator("tidings-inbox").evaluate(f"(inbox, argument) => {{ {script} }}", argument)
+
+
+def test_bell_follows_events_another_tab_and_a_restart(shop, visit, tell, me, web_process):
+    shop.tidings = web_process.url
+    first, second = visit(), visit()
+    tell("Your order has shipped")
+    for tab in (first, second):
+        expect(button(tab, "Notifications, 1 new")).to_be_visible()
+
+    expect(titles(opened(first))).to_have_text(["Your order has shipped"])
+    expect(badge(second)).to_be_hidden()
+    expect(opened(second).locator(".row.unread")).to_have_count(1)
+    titles(first).click()
+    expect(second.locator(".row.unread")).to_have_count(0)
+    assert me.get("me/badge") == {"unseen": 0, "unread": 0}
+
+    first.keyboard.press("Escape")
+    second.keyboard.press("Escape")
+    with web_process.stopped():
+        tell("While it was down")
+    for tab in (first, second):
+        expect(badge(tab)).to_have_text("1")
+    tell("Live again")
+    expect(badge(second)).to_have_text("2")
+    expect(titles(opened(first))).to_have_text(["Live again", "While it was down", "Your order has shipped"])
+
+
+def test_text_stays_text_and_a_script_is_never_a_link(visit, tell):
+    markup = '<img src=x onerror="alert(1)">'
+    tell(markup, body=markup, url="/orders/1")
+    page = visit()
+    # The server drops such a URL itself, so it is put back on the way.
+    urls = ["javascript:alert(1)", " JaVa\tScript:alert(1)", "data:text/html,x", "/orders/1"]
+
+    def with_urls(request):
+        answer = request.fetch()
+        [item] = answer.json()["items"]
+        items = [
+            item | {"url": url, "ids": [url], "actor": {"name": markup, "avatar": urls[0]}} for url in urls
+        ]
+        request.fulfill(response=answer, json={"items": items, "next": None})
+
+    page.route("**/v1/me/inbox?*", with_urls)
+    expect(titles(opened(page))).to_have_text([markup] * 4)
+    expect(page.locator("tidings-inbox img")).to_have_count(0)
+    expect(page.locator("tidings-inbox a")).to_have_attribute("href", f"{page.url}orders/1")
+    page.unroute_all(behavior="ignoreErrors")
+
+
+def test_following_a_link_marks_it_read_and_the_page_may_take_the_click(visit, tell):
+    tell("Followed", url="/orders/1"), tell("Taken", url="/orders/2")
+    page = opened(visit())
+    on_element(
+        page, "inbox.addEventListener('tidings-open', (event) => event.preventDefault(), {once: true})"
+    )
+    page.get_by_role("link", name="Taken").click()
+    page.get_by_role("link", name="Followed").click()
+    page.wait_for_url("**/orders/1")
+    expect(titles(opened(page))).to_have_count(2)
+    expect(page.locator(".row.unread")).to_have_count(0)
+
+
+def test_keyboard_alone_reads_archives_and_keeps_its_place(visit, tell, me):
+    tell("First"), tell("Second"), tell("Third")
+    page = visit()
+    expect(badge(page)).to_have_text("3")
+
+    def press(*keys):
+        for key in keys:
+            page.keyboard.press(key)
+
+    press("Tab", "Enter")
+    expect(page.get_by_role("dialog", name="Notifications")).to_be_focused()
+    expect(titles(page)).to_have_count(3)
+    press(*["Tab"] * 7, "ArrowDown", "Tab", "Enter")
+    expect(button(page, "Mark as unread")).to_be_focused()
+    tell("Fourth")
+    expect(titles(page)).to_have_count(4)
+    expect(page.get_by_role("status").last).to_have_text("Fourth")
+    press("Tab", "Enter")
+    expect(titles(page)).to_have_text(["Fourth", "Third", "First"])
+    expect(page.get_by_role("button", name="Unread: First")).to_be_focused()
+    button(page, "Archived").press("Enter")
+    expect(titles(page)).to_have_text(["Second"])
+    press("Escape")
+    expect(page.locator("[part=bell]")).to_be_focused()
+    expect(page.locator("[part=bell]")).to_have_attribute("aria-expanded", "false")
+
+
+def test_scrolling_reaches_every_item_once_while_more_arrive(visit, tell, product, api, me):
+    api.post("events/batch", {"events": [product.event(data={"text": f"Old {n}"}) for n in range(65)]})
+    route()
+    page = opened(visit())
+    for count in (20, 40):
+        expect(titles(page)).to_have_count(count)
+        titles(page).last.scroll_into_view_if_needed()
+    expect(titles(page)).to_have_count(60)
+    tell("New")
+    expect(titles(page).first).to_have_text("New")
+    expect(titles(page).first).not_to_be_in_viewport()
+    titles(page).last.scroll_into_view_if_needed()
+    expect(titles(page)).to_have_text([item["title"] for item in me.all("me/inbox")])
+    with page.expect_response("**/inbox/read"):
+        button(page, "Mark all as read").click()
+    assert me.get("me/badge") == {"unseen": 0, "unread": 0}
+
+
+def test_change_that_fails_is_taken_back_and_can_be_tried_again(visit, tell, me):
+    tell()
+    page = opened(visit())
+    page.route("**/inbox/archive", lambda request: request.abort(), times=1)
+    expect(badge(page)).to_be_hidden()
+    button(page, "Archive").click()
+    expect(button(page, "Try again")).to_be_visible()
+    expect(titles(page)).to_have_count(1)
+    with page.expect_response("**/inbox/archive"):
+        button(page, "Try again").click()
+    expect(page.get_by_text("Nothing here yet")).to_be_visible()
+    assert me.all("me/inbox") == []
+
+
+def test_preferences_are_saved_at_once(visit, product, me):
+    product.define(category="news")
+    page = opened(visit())
+    button(page, "Preferences").click()
+    page.get_by_role("group", name="News").get_by_role("switch", name="Email").click()
+    page.get_by_role("switch", name="Quiet hours").click()
+    page.get_by_label("From").fill("23:30")
+    with page.expect_response(lambda answer: "weekly" in (answer.request.post_data or "")):
+        page.get_by_label("Email digest").select_option("weekly")
+    assert me.get("me/preferences")["stored"] == {
+        "categories": {"news": {"channels": {"email": False}}},
+        "quiet_hours": {"start": "23:30", "end": "07:00"},
+        "digest": "weekly",
+    }
+
+
+def test_token_is_renewed_before_it_ends_and_replaced_when_refused(shop, visit, api, tell):
+    shop.lifetime = 4
+    page = visit()
+    with page.expect_response("**/token"):
+        shop.lifetime = 3600
+    shop.signing = api.post("signing-secret/rotate")
+    tell("Under the new secret")
+    expect(titles(opened(page))).to_have_text(["Under the new secret"])
+    tell("Live")
+    expect(titles(page)).to_have_count(2)
+
+
+def test_next_person_sees_nothing_of_the_last(shop, visit, tell):
+    tell("For Ada"), tell("For Bo", to=["bo"])
+    page = opened(visit())
+    expect(titles(page)).to_have_text(["For Ada"])
+    on_element(page, "inbox.removeAttribute('token-url')")
+    expect(page.locator("[part=bell]")).to_be_disabled()
+    assert "For Ada" not in on_element(page, "return inbox.shadowRoot.textContent")
+    on_element(page, "inbox.token = argument", shop.token(sub="bo", scope="inbox"))
+    expect(titles(opened(page))).to_have_text(["For Bo"])
+    expect(button(page, "Preferences")).to_be_hidden()
+
+
+def test_page_on_an_origin_that_is_not_allowed_is_told_why(visit, api):
+    api.patch("policy", {"allowed_origins": []})
+    page = visit()
+    with page.expect_console_message(lambda message: "allowed_origins" in message.text):
+        page.reload()
+
+
+def test_panel_fits_a_phone_in_the_dark_from_right_to_left_and_takes_a_theme(visit, tell):
+    tell("مرحبا " + "طويل" * 40)
+    page = visit(viewport={"width": 320, "height": 568}, color_scheme="dark", reduced_motion="reduce")
+    on_element(page, "document.dir = 'rtl'; inbox.labels = {title: 'الإشعارات'}")
+    panel = opened(page).get_by_role("dialog", name="الإشعارات")
+    expect(panel).to_have_css("background-color", "rgb(26, 30, 38)")
+    assert panel.bounding_box() == {"x": 0, "y": 0, "width": 320, "height": 568}
+    assert 0 < titles(page).bounding_box()["x"] < page.locator(".avatar").bounding_box()["x"]
+    on_element(page, "inbox.style.setProperty('--tidings-background', 'rgb(1, 2, 3)')")
+    expect(panel).to_have_css("background-color", "rgb(1, 2, 3)")
