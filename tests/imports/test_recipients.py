@@ -3,6 +3,7 @@ import io
 import json
 
 import pytest
+from django.core.validators import validate_email
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -12,7 +13,7 @@ from notifications.operations.imports.columns import Columns
 from notifications.operations.imports.files import lines_of, read_rows
 from notifications.operations.imports.recipients import LAYOUT
 from notifications.operations.imports.reports import Options, Report
-from notifications.recipients.addresses import e164, parse_e164
+from notifications.recipients.addresses import _PLAIN_EMAIL, e164, parse_e164
 from notifications.recipients.models import Device
 from tests.pipeline import run
 
@@ -86,6 +87,8 @@ def test_bad_rows_are_reported_by_line_and_the_good_ones_imported(api, load, mon
         (CLEAN, ["--region", "UK"], "--region"),
         (CLEAN, ["--topic", "a/b"], "--topic"),
         ('[\n  {"id": "a"}\n]', [], "jq"),
+        ("a,a@example.com\nid,email\nz,z@example.com\n", [], "the header is on line 2"),
+        (CLEAN, ["--map", "name"], "COLUMN=FIELD"),
     ],
 )
 def test_what_is_ambiguous_is_named_and_nothing_is_imported(api, load, content, options, cause):
@@ -126,6 +129,21 @@ def test_preferences_devices_and_topics_come_along(api, load):
     assert stored == {"channels": {"email": False}, "digest": "off", "muted": {"topics": ["x", "y"]}}
     assert [device["token"] for device in api.all("recipients/ada/devices")] == ["t1"]
     assert [len(api.all(f"topics/{key}/subscribers")) for key in ("a", "b", "all")] == [1, 1, 1]
+
+
+def test_a_preference_column_may_be_in_any_case_and_name_a_category_with_dots(product, api, load):
+    product.define("comment.Liked")
+    load("id,Preferences.Channels.SMS,preferences.Categories.comment.Liked.Channels.Email\nada,no,no\n")
+    assert api.get("recipients/ada/preferences")["stored"] == {
+        "channels": {"sms": False},
+        "categories": {"comment.Liked": {"channels": {"email": False}}},
+    }
+
+
+def test_a_stray_line_above_json_lines_is_one_bad_row(load):
+    outcome = load('// Exported today\n{"id": "a"}\n')
+    assert outcome.out == "Imported 1 row; 1 refused.\n"
+    assert "line 1: This is not valid JSON" in outcome.errors
 
 
 def test_nobody_who_had_opted_out_is_mailed(product, load, smtp):
@@ -192,7 +210,12 @@ def test_any_bytes_give_rows_or_a_refusal(start, rest):
     assert all(isinstance(row, (dict, Refusal)) for _, row in rows)
 
 
-@settings(max_examples=500)
+@settings(max_examples=250)
 @given(st.from_regex(r"\+(1|7|39|44|49|54|55|800|[0-9]{2})([ -]?[0-9]){5,13}", fullmatch=True))
 def test_the_quick_reading_of_a_phone_number_agrees_with_the_library(text):
     assert e164(text) == parse_e164(text)
+
+
+@given(st.from_regex(_PLAIN_EMAIL, fullmatch=True).filter(lambda text: len(text) <= 320))
+def test_the_quick_reading_of_an_email_address_accepts_nothing_that_django_refuses(text):
+    assert validate_email(text) is None

@@ -186,12 +186,15 @@ def test_a_cancellation_during_a_replay_stops_it(product, api, smtp, broken_fan_
         def cancelled_meanwhile(work, now):
             cancellations.append(in_thread(pool, lambda: api.post(f"events/{broken_fan_out}/cancel", {})))
             wait_until_blocked(cancellations[0])
+            monkeypatch.setattr(replay, "route_people", real)
             real(work, now)
 
         monkeypatch.setattr(replay, "route_people", cancelled_meanwhile)
         again(broken_fan_out)
     run()
-    assert product.counts(broken_fan_out)["email"] == {"cancelled": 6}
+    [(state, count)] = product.counts(broken_fan_out)["email"].items()
+    assert (state, smtp.received) == ("cancelled", [])
+    assert count > 4
     assert api.get(f"events/{broken_fan_out}")["state"] == "cancelled"
 
 

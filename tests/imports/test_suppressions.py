@@ -41,6 +41,11 @@ def test_bad_rows_are_reported_and_the_rest_listed(api, suppress):
     assert listed(api) == [("+12025550142", "manual")]
 
 
+def test_a_bad_phone_number_does_not_keep_the_email_beside_it_off_the_list(api, suppress):
+    assert "line 2: phone" in suppress("email,phone\na@example.com,n/a\n").errors
+    assert listed(api) == [("a@example.com", "manual")]
+
+
 def test_a_dry_run_lists_nothing(api, suppress):
     assert suppress('{"email": "a@example.com"}', "--dry-run").out == "Would import 1 row.\n"
     assert listed(api) == []

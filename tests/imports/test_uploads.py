@@ -118,7 +118,7 @@ def test_a_worker_that_shuts_down_hands_the_file_on(operator, monkeypatch):
     assert "Imported 6 rows." in operator.read("upload", number)
 
 
-def test_a_dead_worker_s_file_is_taken_up_again_but_not_for_ever(operator, monkeypatch, clock):
+def test_a_dead_worker_s_file_is_taken_up_again_but_not_for_ever(clock, operator, monkeypatch):
     number = upload(operator, PEOPLE, for_real=1)
     monkeypatch.setattr(recipients, "save_profiles", lambda *given, **how: 1 / 0)
     for _ in range(background.MAX_FAILURES):

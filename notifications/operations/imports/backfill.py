@@ -51,7 +51,7 @@ LAYOUT = Layout(
         **dict.fromkeys(("timestamp", "createdat"), "occurred_at"),
     },
     needs=["type"],
-    nested={"data": lambda path: None, "actor": lambda path: None},
+    nested={"data": columns.as_typed, "actor": columns.as_typed},
 )
 
 

@@ -12,6 +12,7 @@ from notifications.core.strict_json import read_json
 from notifications.operations.imports.reports import Options, Report
 
 Reader = Callable[[str], Any]
+Path = tuple[str, ...]
 
 _FLAGS = dict.fromkeys(("true", "t", "yes", "y", "on", "1", "wahr", "ja"), True) | dict.fromkeys(
     ("false", "f", "no", "n", "off", "0", "falsch", "nein"), False
@@ -26,7 +27,7 @@ def folded(name: str) -> str:
 
 def digits_intact(text: str) -> str:
     """Spreadsheets round long numbers, unless they are written as a formula: ="007"."""
-    if _ROUNDED.fullmatch(text):
+    if "E+" in text and _ROUNDED.fullmatch(text):
         raise Invalid(
             f"A spreadsheet has rounded this to {text}; format the column as text and export again."
         )
@@ -53,6 +54,11 @@ def keys(text: str) -> Any:
     return [key for part in re.split(r"[,;|\r\n]", text) if (key := part.strip())]
 
 
+def as_typed(path: Path) -> tuple[Path, None]:
+    """For keys that are the caller's own, whose case counts."""
+    return path, None
+
+
 def mapping_of(pairs: Iterable[str]) -> dict[str, str]:
     mapping = {}
     for pair in pairs:
@@ -65,7 +71,7 @@ def mapping_of(pairs: Iterable[str]) -> dict[str, str]:
 
 class Column(NamedTuple):
     name: str
-    inner: tuple[str, ...]  # For `data.plan`, the name is "data" and this is ("plan",).
+    inner: Path  # For `data.plan`, the name is "data" and this is ("plan",).
     read: Reader | None
 
 
@@ -76,16 +82,15 @@ class Layout:
     fields: Mapping[str, Reader | None]
     aliases: Mapping[str, str]  # By folded name.
     needs: Sequence[str]  # A header has one of these.
-    nested: Mapping[str, Callable[[tuple[str, ...]], Reader | None]] = field(default_factory=dict)
-    bare: tuple[re.Pattern[str], str] | None = (
-        None  # A list of such values needs no header: it is this field.
-    )
+    nested: Mapping[str, Callable[[Path], tuple[Path, Reader | None]]] = field(default_factory=dict)
+    # A list of such values needs no header: it is this field.
+    bare: tuple[re.Pattern[str], str] | None = None
 
     def column(self, name: str) -> Column | None:
         outer, dot, rest = name.strip().partition(".")
         if dot and rest and folded(outer) in self.nested:
-            inner = tuple(rest.split(".")[:32])
-            return Column(folded(outer), inner, self.nested[folded(outer)](inner))
+            inner = tuple(key.strip() for key in rest.split(".")[:32])
+            return Column(folded(outer), *self.nested[folded(outer)](inner))
         known = {folded(each): each for each in self.fields} | dict(self.aliases)
         found = known.get(folded(name))
         return Column(found, (), self.fields[found]) if found else None
@@ -156,7 +161,8 @@ def document_of(cells: Iterable[tuple[Column | None, Any]]) -> dict[str, Any]:
                     value = read(value)
                 except Refusal as refusal:
                     raise Invalid(refusal.detail, field=".".join((name, *inner))) from None
-        for key in reversed(inner):
-            value = {key: value}
+        if inner:
+            for key in reversed(inner):
+                value = {key: value}
         document[name] = merge_patch(document[name], value) if name in document else value
     return document

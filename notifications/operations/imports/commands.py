@@ -1,5 +1,6 @@
 """What the commands that read a file share."""
 
+import gc
 import os
 import sys
 from argparse import ArgumentParser
@@ -38,6 +39,7 @@ class FileCommand(TenantCommand):
     def load(self, given: dict[str, Any], run: Callable[[IO[bytes], Options, Progress], Report]) -> None:
         chosen = {field.name: given[field.name] for field in fields(Options) if field.name in given}
         options = Options(**chosen, mapping=mapping_of(given.get("map") or ()))
+        gc.set_threshold(100_000)  # A batch makes many objects and no cycles.
         try:
             opened = nullcontext(sys.stdin.buffer) if given["file"] == "-" else open(given["file"], "rb")  # noqa: SIM115
         except OSError as error:
@@ -54,7 +56,10 @@ class FileCommand(TenantCommand):
                         self.stderr.write(str(fault))
                     bar.update(file.tell() - bar.n if size else 1)
 
-                report = run(file, options, progress)
+                try:
+                    report = run(file, options, progress)
+                except KeyboardInterrupt:
+                    raise CommandError("Interrupted. Run it again to finish.", returncode=130) from None
         for line in (*report.notes, report.summary):
             self.stdout.write(line)
         if not report.complete:

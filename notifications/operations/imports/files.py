@@ -22,6 +22,8 @@ HEAD_LINES = 50  # The header is among these.
 
 _DELIMITERS = ",;\t|"
 _MAX_HEADER = 64 * 1024
+_JSON = re.compile(r'(\[\s*)?\{\s*"|\[\s*\]|.*[\r\n]+\{\s*"[^"]')  # The last: after one stray line.
+_EMAIL = re.compile(r"[^\s@]+@[^\s@]+")
 
 
 def lines_of(file: IO[bytes], encoding: str) -> Iterator[str]:
@@ -71,10 +73,12 @@ def read_rows(lines: Iterator[str], columns: Columns) -> Iterator[Row]:
         raise Invalid("The file is empty.")
     if "\0" in start[:8]:
         raise Invalid("The file is not UTF-8 text. Save it as UTF-8, or try --encoding utf-16-le.")
-    if re.match(r'(\[\s*)?\{\s*"|\[\s*\]', start):
+    if _JSON.match(start):
         return _objects(json_lines(chain(head, lines)), columns)
     skipped, delimiter, names = _find_header(head, columns)
-    return _records(chain(head[skipped:], lines), skipped, delimiter, names, columns.for_header(names))
+    header = columns.for_header(names)
+    _refuse_rows_above(head[:skipped], delimiter, header)
+    return _records(chain(head[skipped:], lines), skipped, delimiter, names, header)
 
 
 def _objects(rows: Iterator[Row], columns: Columns) -> Iterator[Row]:
@@ -110,6 +114,18 @@ def _find_header(head: list[str], columns: Columns) -> tuple[int, str, list[str]
         f"No header with the column {' or '.join(layout.needs)} is in the first {HEAD_LINES} lines; the file "
         f"starts {first[:100]!r}. If the column has another name, pass --map 'THAT NAME={layout.needs[0]}'."
     )
+
+
+def _refuse_rows_above(lines: list[str], delimiter: str, header: list[Column | None]) -> None:
+    """Sorting a file moves its header down, and rows above it must not be taken for a title."""
+    reader = csv.reader((line[:_MAX_HEADER] for line in lines), delimiter=delimiter, skipinitialspace=True)
+    for cells in reader:
+        for column, cell in zip(header, cells, strict=False):
+            if column and column.name in ("email", "address") and _EMAIL.fullmatch(cell[:320].strip()):
+                raise Invalid(
+                    f"Line {reader.line_num} looks like a row, but the header is on line {len(lines)}. "
+                    "Move the header to the top."
+                )
 
 
 def _records(

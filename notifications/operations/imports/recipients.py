@@ -6,7 +6,7 @@ from typing import IO, Any
 from notifications.core.errors import Invalid, Refusal
 from notifications.core.fields import Identifier, parse
 from notifications.operations.imports import columns
-from notifications.operations.imports.columns import Columns, Layout, Reader
+from notifications.operations.imports.columns import Columns, Layout, Path, Reader
 from notifications.operations.imports.files import read_rows
 from notifications.operations.imports.loading import load, phone_field
 from notifications.operations.imports.reports import Options, Progress, Report
@@ -14,10 +14,14 @@ from notifications.preferences.profiles import Profile, save_profiles
 from notifications.tenants.models import Tenant
 
 
-def _preference_reader(path: tuple[str, ...]) -> Reader | None:
+def _preference(typed: Path) -> tuple[Path, Reader | None]:
+    path = tuple(key.lower().replace(" ", "_") for key in typed)
+    if path[0] == "categories":  # A category is the tenant's own key, and may hold dots.
+        end = -2 if path[-2:-1] == ("channels",) else -1 if path[-1] == "enabled" else len(path)
+        path = (path[0], ".".join(typed[1:end]), *path[end:])
     if path[0] == "muted":
-        return columns.keys
-    return None if path[0] == "digest" else columns.flag_or_word
+        return path, columns.keys
+    return path, None if path[0] == "digest" else columns.flag_or_word
 
 
 _SHORTHANDS: dict[str, Reader | None] = {
@@ -53,7 +57,7 @@ LAYOUT = Layout(
         "fcmtoken": "fcm_tokens",
     },
     needs=["id"],
-    nested={"data": lambda path: None, "preferences": _preference_reader},
+    nested={"data": columns.as_typed, "preferences": _preference},
 )
 
 

@@ -17,7 +17,7 @@ from notifications.recipients.addresses import EmailAddress
 from notifications.recipients.people import ADDRESS_FIELDS
 from notifications.tenants.models import Tenant
 
-Entry = tuple[Channel, SuppressionReason, str]
+Row = tuple[list[tuple[Channel, SuppressionReason, str]], Refusal | None]
 
 LAYOUT = Layout(
     fields={
@@ -60,35 +60,42 @@ def import_suppressions(
     shape.fields["phone"] = phone_field(options, required=False)
     known = Columns(LAYOUT, options, report)
 
-    def check(document: dict[str, Any]) -> list[Entry]:
+    def check(document: dict[str, Any]) -> Row:
         document = {name: value for name, value in document.items() if value is not None}
         given = folded(str(document.pop("reason", "")))
         if given and given not in _REASONS:  # Providers export free text, and the address must not be lost.
             report.note(f"Reasons other than {', '.join(SuppressionReason.labels())} became {reason.label}.")
-        return [
-            (channel, _REASONS.get(given, reason), address) for channel, address in _read(shape, document)
-        ]
+        found, fault = _read(shape, document)
+        return [(channel, _REASONS.get(given, reason), address) for channel, address in found], fault
 
-    def save(rows: dict[int, list[Entry]]) -> dict[int, Refusal]:
+    def save(rows: dict[int, Row]) -> dict[int, Refusal]:
         groups = defaultdict(list)
-        for entries in rows.values():
+        for entries, _ in rows.values():
             for channel, why, address in entries:
                 groups[channel, why].append(address)
         for (channel, why), addresses in sorted(groups.items()):
             suppress(tenant.id, channel, addresses, why, options.actor)
-        return {}
+        return {line: fault for line, (_, fault) in rows.items() if fault}
 
     return load(
         file, options, report, progress, read=lambda lines: read_rows(lines, known), check=check, save=save
     )
 
 
-def _read(shape: Strict, document: dict[str, Any]) -> list[tuple[Channel, str]]:
+def _read(shape: Strict, document: dict[str, Any]) -> tuple[list[tuple[Channel, str]], Refusal | None]:
+    """A faulty phone number is reported, and does not keep the email address beside it off the list."""
     if address := document.pop("address", None):
         is_email = "@" in str(address) or document.get("channel") == "email"
         if document.setdefault("email" if is_email else "phone", address) != address:
             raise Invalid("The row has two addresses of one kind; give each a row.")
-    row = parse(shape, document)
+    try:
+        row, fault = parse(shape, document), None
+    except Refusal as refusal:
+        sound = ADDRESS_FIELDS.keys() & document.keys() - {each.field for each in refusal.faults}
+        if not sound or "channel" in document:
+            raise
+        row = parse(shape, {name: document[name] for name in sound})
+        fault = Invalid(f"{refusal} The row's other address was listed.")
     found = [
         (channel, row[name])
         for name, channel in ADDRESS_FIELDS.items()
@@ -96,4 +103,4 @@ def _read(shape: Strict, document: dict[str, Any]) -> list[tuple[Channel, str]]:
     ]
     if not found:
         raise Invalid(f"The row has no {row['channel'].label + ' ' if 'channel' in row else ''}address.")
-    return found
+    return found, fault
