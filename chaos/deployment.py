@@ -21,13 +21,25 @@ from notifications.operations.dev.children import IMPORT_ROOT, Child
 from notifications.operations.dev.servers import Redis, free_port
 from notifications.operations.dev.supervisor import read_procfile
 
-_START_SECONDS = 180
+LEASE_SECONDS = 45
+
+_START_SECONDS = 300
 _GRACE_SECONDS = 45
 # Only for knowing when to start checking. Phase 3 is an unknown send that waits to be looked up.
 _WORK_LEFT = """
-SELECT (SELECT count(*) FROM events_routingjob) + (SELECT count(*) FROM delivery_digestmember)
-     + (SELECT count(*) FROM delivery_delivery WHERE phase <> 3)
-     + (SELECT count(*) FROM events_event WHERE send_at > now() - interval '3 seconds')
+SELECT string_agg(count || ' ' || what, ', ') FROM (
+    SELECT 'events to route' AS what, count(*) FROM events_routingjob
+    UNION ALL SELECT 'scheduled', count(*) FROM events_event WHERE send_at > now() - interval '3 seconds'
+    UNION ALL SELECT 'in digests', count(*) FROM delivery_digestmember
+    UNION ALL SELECT (ARRAY['waiting', 'held', 'on the wire'])[phase + 1] || ' in lane ' || lane, count(*)
+              FROM delivery_delivery WHERE phase < 3 GROUP BY phase, lane
+) AS work WHERE count > 0
+"""
+_END_LEASES = """
+UPDATE delivery_delivery SET due_at = now() WHERE id IN (
+    SELECT id FROM delivery_delivery
+    WHERE phase = 2 AND due_at BETWEEN now() AND now() + interval '{seconds_left} s' FOR UPDATE SKIP LOCKED
+)
 """
 
 
@@ -120,9 +132,14 @@ class Deployment(ExitStack):
         self.callback(keeper.join)
         self.callback(ended.set)
 
-    def is_idle(self) -> bool:
+    def work_left(self) -> str | None:
+        return self.database.ask(_WORK_LEFT)
+
+    def end_leases(self, older_than: float) -> bool:
+        """False if the database is down."""
         with suppress(psycopg.OperationalError):
-            return not self.database.ask(_WORK_LEFT)
+            self.database.ask(_END_LEASES.format(seconds_left=LEASE_SECONDS - older_than))
+            return True
         return False
 
     def _keep_alive(self, ended: threading.Event) -> None:

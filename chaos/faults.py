@@ -10,22 +10,16 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-import psycopg
 import redis
 
-from chaos.deployment import Deployment, Node
+from chaos.deployment import LEASE_SECONDS, Deployment, Node
 from chaos.network import Host
 from chaos.providers import Providers
 from chaos.timeline import Step, wait_until
 from notifications.operations.dev.servers import Server
 
-PAST_LEASE_SECONDS = 55  # A lease is 45 seconds, and lapsed ones are looked for every 5.
-
+_PAST_LEASE_SECONDS = LEASE_SECONDS + 10  # Lapsed ones are looked for every five seconds.
 _RECOVERY_SECONDS = 5  # Planned between two faults of one target, so that the second finds it at work.
-_END_LEASES = """
-UPDATE delivery_delivery SET due_at = now()
-WHERE id IN (SELECT id FROM delivery_delivery WHERE phase = 2 FOR UPDATE SKIP LOCKED)
-"""
 
 
 class Fault(NamedTuple):
@@ -78,8 +72,13 @@ def of_processes(deployment: Deployment, *, real_leases: bool) -> list[Fault]:
         faults.append(Fault(f"kill {role}", 3 * len(nodes), (0, 1), nodes, _kill))
         faults.append(Fault(f"freeze {role}", len(nodes), (2, 6), nodes, _freeze))
     if real_leases:
-        seconds = PAST_LEASE_SECONDS, PAST_LEASE_SECONDS + 5
-        return [*faults, Fault("freeze worker past its leases", 2.5, seconds, workers, _freeze)]
+        seconds = _PAST_LEASE_SECONDS, _PAST_LEASE_SECONDS + 5
+        others = [*groups["web"], *groups["beat"]]
+        return [
+            *faults,
+            Fault("freeze worker past its leases", 2.5, seconds, workers, _freeze),
+            Fault("freeze web or beat for a minute", 1, seconds, others, _freeze),
+        ]
     return [
         *faults,
         Fault("freeze worker and end all leases", 1, (6, 7), workers, partial(_outlast, deployment)),
@@ -121,15 +120,6 @@ def of_network(hosts: Sequence[Host]) -> list[Fault]:
     return [Fault("cut off host", 12, (1, 12), hosts, _cut_off)]
 
 
-def end_leases(deployment: Deployment) -> None:
-    """As if the clock had jumped. The promise must hold however early a lease ends."""
-    try:
-        deployment.database.ask(_END_LEASES)
-    except psycopg.OperationalError:
-        time.sleep(0.5)
-        end_leases(deployment)
-
-
 def _kill(node: Node, seconds: float) -> None:
     with node.lock:
         node.kill()
@@ -137,7 +127,7 @@ def _kill(node: Node, seconds: float) -> None:
         node.start()
 
 
-def _freeze(node: Node, seconds: float, meanwhile: Callable[[], None] = lambda: None) -> None:
+def _freeze(node: Node, seconds: float, meanwhile: Callable[[], object] = lambda: None) -> None:
     with node.lock:
         node.signal(signal.SIGSTOP)
         meanwhile()
@@ -146,7 +136,8 @@ def _freeze(node: Node, seconds: float, meanwhile: Callable[[], None] = lambda: 
 
 
 def _outlast(deployment: Deployment, node: Node, seconds: float) -> None:
-    _freeze(node, seconds, partial(end_leases, deployment))
+    """As if the clock had jumped. The promise must hold however early a lease ends."""
+    _freeze(node, seconds, partial(wait_until, partial(deployment.end_leases, older_than=0), 60))
 
 
 def _wipe(server: Server, seconds: float) -> None:

@@ -18,7 +18,7 @@ from chaos.evidence import gather
 from chaos.ledger import Ledger
 from chaos.network import Host
 from chaos.providers import Providers
-from chaos.timeline import Step, play, wait_until
+from chaos.timeline import Step, play
 from chaos.traffic import Traffic
 from notifications.operations.dev.binaries import find_postgres, find_redis
 from notifications.operations.dev.servers import LOOPBACK
@@ -29,6 +29,7 @@ _SHORT_LAYOUT = _LAYOUT | {"work-b": ["worker"]}
 _PRODUCERS = 16
 _PROVIDER_SECONDS = 0.03  # For an answer, so that most faults find calls on the wire.
 _CALL_TIMEOUT_SECONDS = 5
+_REPORT_SECONDS = 15
 
 _started = time.monotonic()
 
@@ -74,10 +75,18 @@ class Run:
             interfering.result()
 
     def settle(self) -> bool:
-        say("Waiting for the work to end")
-        if self.options.short:
-            faults.end_leases(self.deployment)
-        return wait_until(self.deployment.is_idle, self.options.patience)
+        """Returns whether the work ended in time."""
+        started, reports = time.monotonic(), 0
+        while left := self.deployment.work_left():
+            if (waited := time.monotonic() - started) > self.options.patience:
+                return False
+            if waited >= reports * _REPORT_SECONDS:
+                say(f"Waiting for {left}")
+                reports += 1
+            if self.options.short:
+                self.deployment.end_leases(older_than=_CALL_TIMEOUT_SECONDS + 3)
+            time.sleep(0.5)
+        return True
 
     def judge(self) -> Verdict:
         say("Counting at the providers and through the API")

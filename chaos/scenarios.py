@@ -135,7 +135,8 @@ def _moving(run: Run, database: Database, end: Callable[[Node], object]) -> Iter
     with _held(deployment.nodes, end):
         deployment.redis.kill()
         yield
-        database.ask(SKIP_NUMBERS)
+        if run.options.behind:
+            database.ask(SKIP_NUMBERS)
         deployment.use(database)
         deployment.command("migrate", "--skip-checks")
     say(f"Carrying on from the {database.folder.name} database")
