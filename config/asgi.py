@@ -14,8 +14,10 @@ _django = get_wsgi_application()
 from notifications.api.gathering import GatheredEvents  # noqa: E402  (needs Django set up)
 from notifications.api.limits import BoundedBody  # noqa: E402
 from notifications.api.stream.endpoint import WithStream  # noqa: E402
+from notifications.core.tuning import tune_for_batches  # noqa: E402
 
 _THREADS = 8
 
 _threaded = WSGIMiddleware(_django, workers=_THREADS)  # type: ignore[arg-type]
 application = WithStream(BoundedBody(GatheredEvents(_threaded)))
+tune_for_batches()

@@ -3,8 +3,10 @@
 import json
 from typing import Any, NoReturn
 
-from notifications.core.errors import Invalid, Refusal
+from notifications.core.errors import Invalid, Refusal, TooLarge
 from notifications.core.fields import MAX_DEPTH
+
+MAX_VALUES = 2_000_000  # Once parsed, tiny values take 25 times their size.
 
 
 def _refuse_constant(name: str) -> NoReturn:
@@ -18,7 +20,10 @@ _decode = json.JSONDecoder(parse_constant=_refuse_constant).decode
 def read_json(content: bytes | str, what: str) -> Any:
     """`what` starts the sentence of a refusal: "The body"."""
     try:
-        return _decode(content if isinstance(content, str) else content.decode("utf-8-sig"))
+        text = content if isinstance(content, str) else content.decode("utf-8-sig")
+        if len(text) > MAX_VALUES and sum(map(text.count, ",[{")) > MAX_VALUES:
+            raise TooLarge(f"{what} may hold at most {MAX_VALUES:,} values, counted by commas and brackets.")
+        return _decode(text)
     except RecursionError:
         raise Invalid(f"At most {MAX_DEPTH} levels of nesting are allowed.", code="too_large") from None
     except ValueError as error:

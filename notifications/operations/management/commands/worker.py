@@ -1,4 +1,3 @@
-import gc
 import os
 from argparse import ArgumentParser
 from typing import Any
@@ -7,6 +6,7 @@ from celery import current_app
 
 from notifications.channels.defaults import default_accounts
 from notifications.core.lanes import LANES
+from notifications.core.tuning import tune_for_batches
 from notifications.core.vocabulary import Priority
 from notifications.tenants.commands import TenantCommand
 
@@ -31,9 +31,7 @@ class Command(TenantCommand):
         os.nice(_NICENESS[priority])
         queues = [lane.name for lane in LANES.values() if lane.priority is priority]
         current_app.loader.import_default_modules()
-        # A batch makes many objects and no cycles; collecting every 700 of them cost a fifth of a fan-out.
-        gc.freeze()
-        gc.set_threshold(100_000)
+        tune_for_batches()
         worker = current_app.Worker(
             hostname=f"{priority.label}-{os.getpid()}",
             queues=queues + _BEAT_QUEUES[priority],
