@@ -30,9 +30,11 @@ def check_size(text: str) -> None:
 
 
 def read_draft(key: str, text: str) -> Reading:
-    check_size(text)
     try:
+        check_size(text)
         yaml = YamlDocument(text)
+    except TooLarge as refusal:
+        return Reading(None, None, [YamlFault(1, None, refusal.detail)])
     except Unreadable as error:
         return Reading(None, None, [error.fault])
     mistakes, reported = list(yaml.faults), {fault.field for fault in yaml.faults}

@@ -97,7 +97,7 @@ def discard_draft(draft: TypeDraft, revision: int, actor: Actor) -> None:
 
 @transaction.atomic
 def roll_back(tenant: Tenant, version: TypeVersion, actor: Actor) -> Publication:
-    """Publishes an earlier version's document as the next version. It was live once, so it needs no review."""
+    """Publishes an earlier version's document afresh. It was live once, so it needs no review."""
     publication = publish(tenant, version.document, source=TypeVersion.Source.ADMIN, actor=actor)
     if not publication.created:
         raise Conflict(f"The published version already says the same as version {version.number}.")

@@ -1,4 +1,4 @@
-"""Sending a draft's preview for real. Nobody has reviewed it, so it may reach only staff and test addresses."""
+"""Sending a draft's preview for real. It is unreviewed, so it may reach only staff and test addresses."""
 
 import uuid
 from typing import Any

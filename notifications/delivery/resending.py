@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from notifications.audit.actions import Actor, record_action
+from notifications.catalog.spec import TypeSpec
 from notifications.core import partitions, sql
 from notifications.core.crypto import seal
 from notifications.core.errors import Conflict
@@ -27,8 +28,13 @@ _NOT_REPLAYED = {
 }
 
 
-def can_resend(channel: int, state: int) -> bool:
-    return channel != Channel.INBOX and state in _ENDED
+def can_resend(intent: Intent, spec: TypeSpec) -> bool:
+    """Whether it is worth offering. Only a dead letter may still have its secret."""
+    return _has_ended(intent) and (intent.state in _DEAD or not spec.secret)
+
+
+def _has_ended(intent: Intent) -> bool:
+    return intent.channel != Channel.INBOX and intent.state in _ENDED
 
 
 def resend(intent: Intent, request_id: str, actor: Actor, now: datetime) -> None:
@@ -37,7 +43,7 @@ def resend(intent: Intent, request_id: str, actor: Actor, now: datetime) -> None
     A mailbox hides a second message with the id of the first, and a late receipt must not be taken for the
     copy's. Raises `Conflict`, with the reason, if nothing would go.
     """
-    if not can_resend(intent.channel, intent.state):
+    if not _has_ended(intent):
         raise Conflict("Only a push, email, text message or webhook that has ended can be sent again.")
     with sql.batch_transaction():
         [case] = stored_cases([(*intent.pk, intent.version_id, intent.sources)], routed=False)

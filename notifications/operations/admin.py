@@ -6,6 +6,13 @@ from django.contrib import admin
 from django.contrib.auth.admin import UserAdmin
 from django.contrib.auth.models import Group, User
 from django.http import HttpRequest
+from django_celery_beat.admin import (
+    ClockedSchedule,
+    CrontabSchedule,
+    IntervalSchedule,
+    PeriodicTask,
+    SolarSchedule,
+)
 
 from notifications.operations.console.logins import ThrottledLoginForm
 
@@ -14,6 +21,8 @@ admin.site.site_url = None
 admin.site.enable_nav_sidebar = False
 admin.site.login_form = ThrottledLoginForm
 admin.site.unregister([Group, User])
+# Beat's schedule comes from the settings, and its pages would let a browser start any task.
+admin.site.unregister([PeriodicTask, ClockedSchedule, CrontabSchedule, IntervalSchedule, SolarSchedule])
 
 
 @admin.register(User)

@@ -19,11 +19,10 @@ from notifications.intents.gathering import find_destinations, load_people, pref
 from notifications.intents.limits import apply_limits
 from notifications.intents.models import Pause
 from notifications.intents.policy import decide
-from notifications.routing.deciding import _keep_first_in_order
+from notifications.routing.deciding import keep_first_in_order
 from notifications.tenants.models import Tenant
 
 
-@transaction.atomic
 def what_if(tenant: Tenant, kind: Kind, recipient: int, now: datetime) -> list[tuple[Channel, Decision]]:
     """With the data of the type's first example, and the person in every role that the type names."""
     notice, person = _notice(tenant, kind, recipient, now), load_people([recipient])[recipient]
@@ -32,9 +31,10 @@ def what_if(tenant: Tenant, kind: Kind, recipient: int, now: datetime) -> list[t
     cases = [Case(notice, person, preferences, channel) for channel in channels]
     find_destinations(cases)
     decisions = [decide(case, now) for case in cases]
-    _keep_first_in_order(cases, decisions)
-    apply_limits(cases, decisions, now)
-    transaction.set_rollback(True)  # Gives back what the limits took.
+    keep_first_in_order(cases, decisions)
+    with transaction.atomic():
+        apply_limits(cases, decisions, now)
+        transaction.set_rollback(True)  # Gives back what the limits took.
     return [(c.channel, _at_the_provider(c, d)) for c, d in zip(cases, decisions, strict=True)]
 
 

@@ -14,7 +14,8 @@ from notifications.tenants.models import Tenant
 
 def preview(tenant: Tenant, kind: Kind, asked: Mapping[str, Any]) -> dict[str, Any]:
     """`asked` may name a `locale` and an `example`, from 1. What the type lacks falls back to its first."""
-    locales, examples = list(kind.wording.locales), kind.values.get("examples") or [{}]
+    locales = sorted(kind.wording.locales, key=lambda locale: locale != kind.wording.default)
+    examples = kind.values.get("examples") or [{}]
     numbers = [str(number) for number in range(1, len(examples) + 1)]
     locale = asked["locale"] if asked.get("locale") in locales else next(iter(locales), None)
     example = asked["example"] if asked.get("example") in numbers else "1"

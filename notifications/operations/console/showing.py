@@ -7,6 +7,7 @@ from django.contrib.auth.models import User
 
 from notifications.audit.actions import ActorKind
 from notifications.audit.models import ActionEntry
+from notifications.catalog.kinds import kinds_by_id
 from notifications.catalog.models import NotificationType
 from notifications.channels.models import ProviderAccount
 from notifications.core.vocabulary import Channel
@@ -15,6 +16,7 @@ from notifications.delivery.resending import can_resend
 from notifications.events.models import Event
 from notifications.intents.models import Intent
 from notifications.operations.templatetags.console import words
+from notifications.recipients.models import Recipient
 from notifications.tenants.models import ApiKey
 
 _ACTORS = {
@@ -30,8 +32,9 @@ _NOT_FOR_READING = ("address_hash", "revision")
 
 
 def show_intents(intents: Sequence[Intent]) -> list[dict[str, Any]]:
+    kinds = kinds_by_id(intent.version_id for intent in intents)
     return [
-        described | {"person": row.recipient_id, "can_resend": can_resend(row.channel, row.state)}
+        described | {"person": row.recipient_id, "can_resend": can_resend(row, kinds[row.version_id].spec)}
         for row, described in zip(intents, describe_intents(intents), strict=True)
     ]
 
@@ -51,7 +54,11 @@ def show_actions(entries: Sequence[ActionEntry]) -> list[dict[str, Any]]:
         return {value for value in values if isinstance(value, int)}
 
     users = usernames(actors(ActorKind.STAFF) | mentioned("user", "authors"))
-    keys = _names(ApiKey, "prefix", actors(ActorKind.API_KEY))
+    keys = {
+        k.id: f"API key {k.name or k.prefix}" for k in ApiKey.objects.filter(id__in=actors(ActorKind.API_KEY))
+    }
+    named = Recipient.objects.filter(id__in={entry.recipient for entry in entries}, erased=False)
+    people = dict(named.values_list("id", "external_id"))
     events = _names(Event, "external_id", {entry.event for entry in entries if entry.event})
     names: dict[str, dict[Any, str]] = {
         "user": users,
@@ -65,11 +72,11 @@ def show_actions(entries: Sequence[ActionEntry]) -> list[dict[str, Any]]:
         kind = ActorKind(entry.actor_kind)
         by = {ActorKind.STAFF: users.get(entry.actor_id), ActorKind.API_KEY: keys.get(entry.actor_id)}
         detail = dict(entry.detail)
-        detail |= detail.pop("switches", {})
-        details = [
-            f"{name}: {', '.join(str(names.get(name, {}).get(v, v)) for v in _listed(value)) or 'none'}"
+        switches = detail.pop("switches", {})
+        details = [f"{switch_name(path)}: {value}" for path, value in switches.items()] + [
+            f"{words(name)}: {_named(value, names.get(name, {}))}"
             for name, value in detail.items()
-            if value is not None and name not in _NOT_FOR_READING
+            if value not in (None, "") and name not in _NOT_FOR_READING
         ]
         shown.append(
             {
@@ -78,10 +85,30 @@ def show_actions(entries: Sequence[ActionEntry]) -> list[dict[str, Any]]:
                 "by": by.get(kind) or _ACTORS.get(kind) or words(kind.label),
                 "details": details,
                 "person": entry.recipient,
+                "person_id": people.get(entry.recipient or 0),
                 "event_id": events.get(entry.event),
             }
         )
     return shown
+
+
+def switch_name(path: str) -> str:
+    """`categories.news.channels.email` as "news, by email". A category's key may hold dots."""
+    section, _, rest = path.partition(".")
+    if section == "categories":
+        category, _, channel = rest.rpartition(".channels.")
+        return (
+            f"{category}, by {channel}"
+            if channel in Channel.labels() and category
+            else rest.removesuffix(".enabled")
+        )
+    if section == "channels":
+        return f"All {rest}"
+    return "Everything" if path == "enabled" else words(path.replace(".", " "))
+
+
+def _named(value: Any, names: dict[Any, str]) -> str:
+    return ", ".join(str(names.get(each, each)) for each in _listed(value)) or "none"
 
 
 def _listed(value: Any) -> list[Any]:

@@ -1,6 +1,6 @@
 """What every page stands on. `page` is the only way to a URL, so none can be added without a right."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, cast
 from urllib.parse import urlencode
@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 from django import forms
 from django.contrib import admin, messages
 from django.contrib.auth.models import User
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.shortcuts import redirect, render
 from django.urls import URLPattern, path, reverse
 from django.views.decorators.http import require_http_methods
@@ -86,19 +86,20 @@ class Visit:
         title: str,
         *,
         button: str,
-        act: Callable[[dict[str, Any]], str],
+        act: Callable[[dict[str, Any]], str | HttpResponseBase],
         back: str,
         then: str | None = None,
         form: Callable[..., forms.Form] = forms.Form,
         template: str = "confirm",
         **context: Any,
-    ) -> HttpResponse:
-        """Asks first. On POST, `act` takes the form's values, does it and says what it did."""
+    ) -> Any:
+        """Asks first. On POST, `act` takes the form's values, and says what it did or gives a file."""
         filled = form(self.request.POST, self.request.FILES) if self.posted else form()
         status = Invalid.status if self.posted else 200
         if filled.is_valid():
             try:
-                return self.done(act(filled.cleaned_data), then or back)
+                result = act(filled.cleaned_data)
+                return self.done(result, then or back) if isinstance(result, str) else result
             except Refusal as refusal:
                 status = refusal.status
                 show_refusal(filled, refusal)
@@ -113,8 +114,14 @@ def show_refusal(form: forms.Form, refusal: Refusal) -> None:
             form.add_error(None, str(fault))
 
 
+def as_download(pieces: Iterable[str | bytes], name: str, content_type: str) -> StreamingHttpResponse:
+    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
+    return StreamingHttpResponse(pieces, content_type=content_type, headers=headers)
+
+
 def render_page(request: HttpRequest, template: str, title: str, status: int, context: dict) -> HttpResponse:
-    common = {"title": title, "site_title": admin.site.site_title, "has_permission": True}
+    name = admin.site.site_title
+    common = {"title": title, "site_title": name, "site_header": name, "has_permission": True}
     return render(request, f"console/{template}.html", common | context, status=status)
 
 

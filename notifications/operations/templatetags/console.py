@@ -48,7 +48,7 @@ def span(seconds: float) -> str:
     """A length of time, to two figures or so."""
     for unit, size in (("d", 86400), ("h", 3600), ("min", 60), ("s", 1)):
         if seconds >= size:
-            return f"{seconds / size:.{1 if seconds < 10 * size else 0}f} {unit}"
+            return f"{round(seconds / size, 1 if seconds < 10 * size else 0):g} {unit}"
     return f"{seconds * 1000:.0f} ms"
 
 

@@ -20,6 +20,9 @@ from notifications.operations.console.visits import Visit, page
 from notifications.operations.templatetags.console import words
 
 _BATCHES = 10  # Of a thousand each: what one request can do in a few seconds.
+_LIMIT = (
+    f" The newest {_BATCHES * 1000:,} are taken at a time; `tidings deadletters replay` takes any number."
+)
 _REASONS = [reason for reason in Reason if reason >= Reason.NO_PROVIDER and reason is not Reason.SANDBOX]
 
 
@@ -51,12 +54,11 @@ def replay(visit: Visit) -> HttpResponse:
         return _summary("Replayed", run(unknown=values["unknown"]))
 
     forecast = run(dry_run=True)
+    outlook = f"Of the newest {forecast.total():,}, this {_summary('would replay', forecast)}"
     unknown = forms.BooleanField(label="Also those marked unknown, which may have arrived", required=False)
     return visit.confirm(
         "Replay these dead letters?",
-        text=f"Of the newest {forecast.total():,}: {_summary('would replay', forecast)} "
-        f"Consent and expiry are checked again. The newest {_BATCHES * 1000:,} are taken at a time; "
-        "the command `deadletters replay` takes any number.",
+        text=f"{outlook} Consent and expiry are checked again.{_LIMIT * (forecast.total() >= 1000)}",
         form=form_of(unknown=unknown),
         button="Replay",
         act=act,

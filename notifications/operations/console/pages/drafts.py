@@ -8,7 +8,7 @@ from django.shortcuts import redirect
 from notifications.catalog import review
 from notifications.catalog.drafts import compare, read_draft
 from notifications.catalog.models import TypeDraft
-from notifications.core.errors import Conflict, Invalid, NotFound, RateLimited, Refusal
+from notifications.core.errors import Conflict, Invalid, NotFound, RateLimited, Refusal, TooLarge
 from notifications.core.fields import parse
 from notifications.core.vocabulary import Channel
 from notifications.delivery.draft_tests import send_draft_test
@@ -26,10 +26,10 @@ _TESTS_AN_HOUR = 30
 
 class EditForm(forms.Form):
     revision = forms.IntegerField()
-    text = forms.CharField(strip=False, required=False)
+    text = forms.Field(required=False)  # Unchecked, so that no text is too wrong to be given back.
 
     def clean_text(self) -> str:
-        return self.cleaned_data["text"].replace("\r\n", "\n")
+        return (self.cleaned_data["text"] or "").replace("\r\n", "\n").replace("\x00", "\ufffd")
 
 
 @page("new-draft", Right.EDIT, tab="types", methods="GET POST")
@@ -42,7 +42,8 @@ def new_draft(visit: Visit) -> HttpResponse:
             return redirect(visit.url("edit_draft", started.id))
     except Refusal as refusal:
         show_refusal(form, refusal)
-    return visit.render("confirm", "A new type", form=form, button="Start a draft", back=visit.url("types"))
+    status, back = Invalid.status if visit.posted else 200, visit.url("types")
+    return visit.render("confirm", "A new type", status=status, form=form, button="Start a draft", back=back)
 
 
 @page("drafts/<int:number>", Right.WATCH, tab="types", remote_images=True)
@@ -52,6 +53,11 @@ def draft(visit: Visit, number: int) -> HttpResponse:
 
 @page("drafts/<int:number>/edit", Right.EDIT, tab="types", methods="GET POST", remote_images=True)
 def edit_draft(visit: Visit, number: int) -> HttpResponse:
+    if visit.posted and not visit.tenant.drafts.filter(id=number).exists():
+        problem = "This draft was published or discarded meanwhile. Copy your text into a new one."
+        return visit.render(
+            "refusal", "Not saved", status=NotFound.status, problem=problem, text=_edit(visit)[1]
+        )
     stored, problem, status = _get(visit, number), "", 200
     text = stored.text
     if visit.posted:
@@ -62,7 +68,7 @@ def edit_draft(visit: Visit, number: int) -> HttpResponse:
                 review.submit_draft(stored, stored.revision, visit.actor)
                 return visit.done("Submitted. Someone else must now approve it.", visit.url("draft", number))
             return visit.done("Saved.", visit.url("edit_draft", number))
-        except (Conflict, Invalid) as refusal:
+        except (Conflict, Invalid, TooLarge) as refusal:
             problem, status = refusal.detail, refusal.status
             if refusal.code == "edited":
                 problem += " Your text is below, unsaved. Saving again replaces theirs."
@@ -152,7 +158,7 @@ def test_draft(visit: Visit, number: int) -> HttpResponse:
     )
     return visit.confirm(
         f"Send a test of {stored.key}",
-        text="The saved draft goes to your own email address, or to one on the policy's sandbox_allow list.",
+        text="The saved draft goes to your own email address, or to one in the policy's sandbox_allow.",
         form=form,
         button="Send the test",
         act=act,
@@ -161,13 +167,18 @@ def test_draft(visit: Visit, number: int) -> HttpResponse:
 
 
 def _for_review(visit: Visit, stored: TypeDraft, refusal: Refusal | None = None) -> HttpResponse:
+    context, lines = _reading(visit, stored, stored.text), stored.text.split("\n")
+    listing: list[tuple[str, list[Any]]] = [(line, []) for line in lines]
+    for mistake in context["mistakes"]:
+        listing[min(mistake.line, len(lines)) - 1][1].append(mistake)
     return visit.render(
         "draft",
         f"Draft of {stored.key}",
         status=refusal.status if refusal else 200,
         problem=refusal and refusal.detail,
         authors=sorted(usernames(stored.authors).values()),
-        **_reading(visit, stored, stored.text),
+        listing=listing,
+        **context,
     )
 
 

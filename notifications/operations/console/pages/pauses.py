@@ -4,6 +4,7 @@ from django import forms
 from django.http import HttpResponse
 
 from notifications.catalog.kinds import type_keys
+from notifications.core.errors import NotFound
 from notifications.core.vocabulary import Channel
 from notifications.delivery.pauses import describe_pauses, set_paused
 from notifications.operations.console.fields import chosen, code_field, form_of, one_of
@@ -53,6 +54,9 @@ def resume(visit: Visit) -> HttpResponse:
         provider=forms.CharField(max_length=255, required=False),
     )
     target = chosen(form(visit.request.GET))
+    asked = {name: visit.asked(name) or None for name in form.base_fields}
+    if not any(asked.items() <= pause.items() for pause in describe_pauses(visit.tenant.id)):
+        raise NotFound("There is no such pause. It may have just been lifted.")
 
     def act(values: dict[str, Any]) -> str:
         set_paused(visit.tenant.id, target, False, visit.actor, operator=visit.user.is_superuser)

@@ -18,13 +18,14 @@ from notifications.intents.models import Intent
 from notifications.intents.timing import FOREVER
 from notifications.operations.console.pages.events import SEALED
 from notifications.operations.console.pages.search import find_events
-from notifications.operations.console.pages.suppressions import suppressions_of
+from notifications.operations.console.pages.suppressions import channel_of, suppressions_of
 from notifications.operations.console.paging import SIZE, Page, paged
 from notifications.operations.console.roles import Right
-from notifications.operations.console.showing import show_actions, show_intents
+from notifications.operations.console.showing import show_actions, show_intents, switch_name
 from notifications.operations.console.visits import Visit, page
 from notifications.preferences import documents
 from notifications.preferences.choices import stored_preferences
+from notifications.preferences.suppressions import address_history
 from notifications.recipients.models import Device, OtherAddress, Recipient, Subscription
 from notifications.routing.absence import why_no_intent
 from notifications.routing.what_if import what_if
@@ -62,22 +63,29 @@ def person(visit: Visit, number: int) -> HttpResponse:
     found = paged(visit, intents, "-event_id", "channel")
     reached = Intent.objects.filter(recipient=who, event_id__in=[event.id for event in candidates])
     known = set(reached.values_list("event_id", flat=True))
+    others = OtherAddress.objects.filter(recipient=who).order_by("-id").values_list("address", flat=True)
+    past = [address for address in others[:10] if address not in (who.email, who.phone)]
+    addresses = list(filter(None, [who.email, who.phone, *past]))
     return visit.render(
         "person",
         who.name or who.external_id,
         person=who,
         page=found,
-        timeline=_timeline(who, found, with_actions=not (event_id or kind)),
+        timeline=_timeline(who, addresses, found, with_actions=not (event_id or kind)),
         absent=[(event, why_no_intent(event, who)) for event in candidates if event.id not in known],
         types=type_keys(visit.tenant.id),
         type=kind and key,
         event_id=event_id,
         forecast=kind and _forecast(visit, kind, who),
+        other_addresses=past,
+        suppressions=suppressions_of(visit.tenant.id, addresses),
         **_profile(visit, who),
     )
 
 
-def _timeline(who: Recipient, found: Page, *, with_actions: bool) -> list[dict[str, Any]]:
+def _timeline(
+    who: Recipient, addresses: list[str], found: Page, *, with_actions: bool
+) -> list[dict[str, Any]]:
     """Events with their intents and, between them, what was changed or looked at. Newest first."""
     numbers = [intent.event_id for intent in found.rows]
     events = Event.objects.filter(id__in={*numbers, *(found.after or [])[:1]})
@@ -87,12 +95,15 @@ def _timeline(who: Recipient, found: Page, *, with_actions: bool) -> list[dict[s
         for number, group in groupby(zip(numbers, show_intents(found.rows), strict=True), lambda p: p[0])
     ]
     if with_actions:
-        actions = ActionEntry.objects.filter(recipient=who.id)
+        period = {}
         if found.after and found.after[0] in times:
-            actions = actions.filter(at__lt=times[found.after[0]])
+            period["at__lt"] = times[found.after[0]]
         if found.next:
-            actions = actions.filter(at__gte=entries[-1]["at"])
-        entries += show_actions(list(actions.order_by("-id")[: 10 * SIZE]))
+            period["at__gte"] = entries[-1]["at"]
+        actions = list(ActionEntry.objects.filter(recipient=who.id, **period).order_by("-id")[: 10 * SIZE])
+        for address in addresses:  # The suppression list knows addresses, and no people.
+            actions += address_history(who.tenant_id, channel_of(address), address).filter(**period)
+        entries += show_actions(list(dict.fromkeys(actions)))
     return sorted(entries, key=lambda entry: entry["at"], reverse=True)
 
 
@@ -112,35 +123,20 @@ def _forecast(visit: Visit, kind: Kind, who: Recipient) -> list[dict[str, Any]]:
 
 
 def _profile(visit: Visit, who: Recipient) -> dict[str, Any]:
-    others = OtherAddress.objects.filter(recipient=who).order_by("-id").values_list("address", flat=True)
-    past = [address for address in others[:10] if address not in (who.email, who.phone)]
     own = stored_preferences(visit.tenant, who.id).document
     in_force = documents.switches(merge_patch(dict(visit.tenant.policy.defaults), own))
     theirs = documents.switches(own)
     return {
-        "other_addresses": past,
-        "suppressions": suppressions_of(visit.tenant.id, filter(None, [who.email, who.phone, *past])),
         "preferences": [
-            (_switch(path), _setting(v), path in theirs) for path, v in in_force.items() if v != {}
+            (switch_name(".".join(path)), _setting(v), path in theirs)
+            for path, v in in_force.items()
+            if v != {}
         ],
         "devices": Device.objects.filter(recipient=who).order_by("-seen_at")[:SIZE],
         # The rest of a webhook's URL can be its password.
         "webhooks": [(each, urlsplit(each.url).hostname) for each in endpoints_of(visit.tenant.id, who.id)],
         "topics": Subscription.objects.filter(recipient=who).values_list("topic__key", flat=True)[:SIZE],
     }
-
-
-def _switch(path: documents.Path) -> str:
-    match path:
-        case ("enabled",):
-            return "Everything"
-        case ("categories", category, "channels", channel):
-            return f"{category}, by {channel}"
-        case ("categories", category, *_):
-            return category
-        case ("channels", channel):
-            return f"All {channel}"
-    return " ".join(path).replace("_", " ").capitalize()
 
 
 def _setting(value: Any) -> str:

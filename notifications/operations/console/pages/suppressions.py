@@ -1,17 +1,14 @@
 from collections.abc import Iterable
 from typing import Any
 
-from django.db import transaction
 from django.http import HttpResponse
 
-from notifications.audit.actions import Actor, record_actions
 from notifications.core.errors import Conflict, NotFound
 from notifications.core.vocabulary import Channel
 from notifications.operations.console.roles import Right
 from notifications.operations.console.visits import Visit, page
-from notifications.preferences.models import Suppression, SuppressionReason
+from notifications.preferences.models import SuppressionReason
 from notifications.preferences.suppressions import entries_for, lift
-from notifications.recipients.people import find_by_address
 
 _CAUSES = {
     SuppressionReason.MANUAL: "It was put on the list by hand or by an import.",
@@ -31,7 +28,7 @@ def suppressions_of(tenant_id: int, addresses: Iterable[str]) -> list[dict[str, 
             "can_lift": entry.reason != SuppressionReason.STOP,
         }
         for address in addresses
-        for entry in entries_for(tenant_id, _channel_of(address), address)
+        for entry in entries_for(tenant_id, channel_of(address), address)
     ]
 
 
@@ -39,7 +36,7 @@ def suppressions_of(tenant_id: int, addresses: Iterable[str]) -> list[dict[str, 
 def lift_suppression(visit: Visit, number: int) -> HttpResponse:
     """The link carries the address, because an entry that outlived an erasure holds only its hash."""
     address = visit.asked("address")
-    entry = entries_for(visit.tenant.id, _channel_of(address), address).filter(id=number).first()
+    entry = entries_for(visit.tenant.id, channel_of(address), address).filter(id=number).first()
     if entry is None:
         raise NotFound("This address is not on the suppression list for that reason.")
     cause = _CAUSES[SuppressionReason(entry.reason)]
@@ -47,7 +44,13 @@ def lift_suppression(visit: Visit, number: int) -> HttpResponse:
         raise Conflict(cause)
 
     def act(values: dict[str, Any]) -> str:
-        _lift_entry(entry, address, visit.actor)
+        lift(
+            visit.tenant.id,
+            Channel(entry.channel),
+            [address],
+            visit.actor,
+            only=SuppressionReason(entry.reason),
+        )
         return "The suppression is lifted. What it stopped is not sent unless you resend it."
 
     return visit.confirm(
@@ -60,15 +63,5 @@ def lift_suppression(visit: Visit, number: int) -> HttpResponse:
     )
 
 
-@transaction.atomic
-def _lift_entry(entry: Suppression, address: str, actor: Actor) -> None:
-    reason = SuppressionReason(entry.reason)
-    if lift(entry.tenant_id, Channel(entry.channel), [address], actor, only=reason):
-        # The list's own record names no person, and their timeline should show this.
-        detail = {"channel": entry.channel, "was": reason.label}
-        people = find_by_address(entry.tenant_id, address)
-        record_actions(entry.tenant_id, "address.unblocked", actor, [(each.id, detail) for each in people])
-
-
-def _channel_of(address: str) -> Channel:
+def channel_of(address: str) -> Channel:
     return Channel.EMAIL if "@" in address else Channel.SMS

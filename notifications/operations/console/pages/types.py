@@ -19,7 +19,8 @@ from notifications.operations.console.visits import Visit, page
 def types(visit: Visit) -> HttpResponse:
     kinds = current_kinds(visit.tenant.id, type_keys(visit.tenant.id))
     drafts = {draft.key: draft for draft in visit.tenant.drafts.defer("text")}
-    paused = {pause["type"] for pause in describe_pauses(visit.tenant.id)}
+    pauses = [pause for pause in describe_pauses(visit.tenant.id) if not pause["provider"]]
+    paused = {pause["type"] for pause in pauses}
     rows = [
         {
             "key": key,
@@ -31,7 +32,7 @@ def types(visit: Visit) -> HttpResponse:
         }
         for key in sorted(kinds | drafts)
     ]
-    return visit.render("types", "Types", types=rows)
+    return visit.render("types", "Types", types=rows, pauses=pauses)
 
 
 @page("types/<str:key>", Right.WATCH, tab="types", remote_images=True)
@@ -73,7 +74,7 @@ def _show(visit: Visit, version: TypeVersion) -> HttpResponse:
         is_current=version.id == owner.current_id,
         page=paged(visit, owner.versions.defer("document"), "-number"),
         draft=visit.tenant.drafts.filter(key=owner.key).first(),
-        pauses=[pause for pause in describe_pauses(visit.tenant.id) if pause["type"] == owner.key],
+        pauses=[pause for pause in describe_pauses(visit.tenant.id) if pause["type"] in (owner.key, None)],
         source=to_yaml(version.document),
         changes=before and compare(before.document, version.document),
         preview=preview(visit.tenant, kinds_by_id([version.id])[version.id], visit.request.GET),

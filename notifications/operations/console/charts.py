@@ -1,0 +1,28 @@
+"""Figures as the sizes of bars. The page draws them with CSS alone, and each carries its value as text."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+
+class Bar(NamedTuple):
+    label: str
+    value: float
+    text: str
+    tone: str = "busy"
+    faulty: float = 0  # The part of `value` that is drawn as bad.
+
+
+class Drawn(NamedTuple):
+    bar: Bar
+    percent: str
+    faulty_percent: str
+
+
+def drawn(bars: Sequence[Bar], at_least: float = 0) -> list[Drawn]:
+    """The longest fills the chart, unless it is below `at_least`."""
+    full = max([at_least, *(bar.value for bar in bars)])
+    return [Drawn(bar, _percent(bar.value, full), _percent(bar.faulty, bar.value)) for bar in bars]
+
+
+def _percent(part: float, whole: float) -> str:
+    return f"{max(1.0, 100 * part / whole):.1f}" if part else "0"  # One in a million still shows.

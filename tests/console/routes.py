@@ -1,0 +1,105 @@
+"""Every route under /v1, with the scope that it needs and a request that its owner may make."""
+
+import json
+import re
+from typing import Any, NamedTuple
+
+from django.urls import get_resolver
+
+
+class Route(NamedTuple):
+    scope: str
+    body: Any = None  # "<name>" stands for one of the owner's ids, here and in the path.
+    query: str = ""
+    media: str = "application/json"
+    stranger: int | None = None  # What another tenant gets, where the path does not settle it.
+
+
+_EVENT = {"type": "note", "to": ["ada"]}
+_CLOUD_EVENT = {"specversion": "1.0", "id": "7", "source": "/shop", "type": "note", "data": {"to": ["ada"]}}
+_MARK = Route("send", {"ids": ["<item_id>"]}, stranger=404)
+_HOOK = {"url": "<hook_url>"}
+
+# Each stands under recipients/<recipient_id>/ for a key, and under me/ for a token.
+PERSONAL = {
+    "GET badge": Route("read"),
+    "GET inbox": Route("read"),
+    "GET inbox/<item_id>": Route("read"),
+    **{f"POST inbox/{mark}": _MARK for mark in ("seen", "read", "unread", "archive", "unarchive")},
+    "GET preferences": Route("read"),
+    "PATCH preferences": Route("send", {"digest": "daily"}),
+    "GET preferences/options": Route("read"),
+    "GET devices": Route("read"),
+    "POST devices": Route("send", {"platform": "fcm", "token": "shared-token"}),
+    "GET devices/<device_id>": Route("read"),
+    "PATCH devices/<device_id>": Route("send", {"categories": []}),
+    "DELETE devices/<device_id>": Route("send"),
+    "GET webhooks": Route("read"),
+    "POST webhooks": Route("send", _HOOK),
+    "GET webhooks/<webhook_id>": Route("read"),
+    "PATCH webhooks/<webhook_id>": Route("send", {"enabled": False}),
+    "POST webhooks/<webhook_id>/rotate-secret": Route("send", {}),
+    "DELETE webhooks/<webhook_id>": Route("send"),
+}
+
+FOR_KEYS = {
+    **{name.replace(" ", " recipients/<recipient_id>/"): route for name, route in PERSONAL.items()},
+    "GET types": Route("read"),
+    "GET types/<key>": Route("read"),
+    "PUT types/<key>": Route("catalog", {"channels": {}}, stranger=201),
+    "GET events": Route("read"),
+    "POST events": Route("send", _EVENT),
+    "POST events/batch": Route("send", {"events": [_EVENT]}),
+    "POST outbox": Route("send", {"rows": [{"id": 1, "created_at": "<now>", "event": json.dumps(_EVENT)}]}),
+    "POST cloudevents": Route("send", _CLOUD_EVENT, media="application/cloudevents+json"),
+    "GET events/<event_id>": Route("read"),
+    "GET events/<event_id>/intents": Route("read"),
+    "GET intents/<intent_id>": Route("read"),
+    "GET intents/<intent_id>/message": Route("admin"),
+    "POST events/<event_id>/cancel": Route("send", {}, stranger=200),
+    "GET recipients": Route("read", query="email=ada@example.com"),
+    "POST recipients/batch": Route("send", {"recipients": [{"id": "ada", "locale": "de"}]}),
+    "GET recipients/<recipient_id>": Route("read"),
+    "PATCH recipients/<recipient_id>": Route("send", {"locale": "ja"}),
+    "GET recipients/<recipient_id>/intents": Route("read"),
+    "GET recipients/<recipient_id>/export": Route("admin"),
+    "POST recipients/<recipient_id>/tokens": Route("send", {}),
+    "GET recipients/<recipient_id>/top-topics": Route("read"),
+    "PUT recipients/<recipient_id>/top-topics": Route("send", {"topics": ["news"]}),
+    "GET topics/<key>/subscribers": Route("read", stranger=200),
+    "POST topics/<key>/subscribers": Route("send", {"remove": ["ada"]}, stranger=200),
+    "POST engagements": Route("send", {"items": [{"recipient": "ada", "entities": ["film"]}]}),
+    "GET suppressions": Route("read"),
+    "GET suppressions/<channel>/<address>": Route("read"),
+    "PUT suppressions/<channel>/<address>": Route("send", {}, stranger=200),
+    "DELETE suppressions/<channel>/<address>": Route("send", stranger=204),
+    "GET policy": Route("admin"),
+    "PATCH policy": Route("admin", {"locale": "de"}),
+    "GET pauses": Route("read"),
+    "POST pauses": Route("admin", {"channel": "push"}),
+    "POST pauses/resume": Route("admin", {"channel": "sms"}),
+    "GET providers": Route("admin"),
+    "POST providers": Route("admin", {"id": "second", "adapter": "smtp", "settings": "<smtp_settings>"}),
+    "GET providers/<provider_id>": Route("admin"),
+    "PATCH providers/<provider_id>": Route("admin", {"weight": 2}),
+    "POST providers/<provider_id>/test": Route("admin", {"to": "me@example.com"}),
+    "DELETE providers/<provider_id>": Route("admin"),
+    "GET callbacks": Route("admin"),
+    "POST callbacks": Route("admin", _HOOK),
+    "GET callbacks/<callback_id>": Route("admin"),
+    "PATCH callbacks/<callback_id>": Route("admin", {"enabled": False}),
+    "POST callbacks/<callback_id>/rotate-secret": Route("admin", {}),
+    "DELETE callbacks/<callback_id>": Route("admin"),
+    "GET signing-secret": Route("admin"),
+    "POST signing-secret/rotate": Route("admin", {}),
+    "DELETE recipients/<recipient_id>": Route("admin"),
+}
+FOR_TOKENS = {name.replace(" ", " me/"): route for name, route in PERSONAL.items()}
+FOR_PROVIDERS = {"POST providers/<provider_id>/receipts"}
+
+
+def served(patterns=None, prefix=""):
+    """Each (path, view) of the whole site."""
+    for each in get_resolver().url_patterns if patterns is None else patterns:
+        path = prefix + re.sub(r"<\w+:", "<", str(each.pattern))
+        yield from served(each.url_patterns, path) if hasattr(each, "url_patterns") else [(path, each)]
