@@ -26,7 +26,7 @@ def route_people(work: Sequence[tuple[Notice, Chunk]], now: datetime) -> None:
     find_destinations(cases)
     decisions = _decide_each(cases, now)
     if any(notice.kind.spec.order for notice, _ in work):
-        _keep_first_in_order(cases, decisions)
+        keep_first_in_order(cases, decisions)
     if any(notice.event.dedupe_key for notice, _ in work):
         _drop_duplicates(cases, decisions, now)
     apply_limits(cases, decisions, now)
@@ -48,7 +48,7 @@ def cases_of(work: Sequence[tuple[Notice, Chunk]]) -> list[Case]:
             person = people[number]
             preferences = preferences_of(tenant, person.preference_json) if person.preference_json else usual
             for channel in channels:
-                cases.append(Case(notice, person, preferences, channel, sources and sources[number]))
+                cases.append(Case(notice, person, preferences, channel, sources[number] if sources else None))
     return cases
 
 
@@ -71,7 +71,7 @@ def _decide_each(cases: Sequence[Case], now: datetime) -> list[Decision]:
     return decisions
 
 
-def _keep_first_in_order(cases: Sequence[Case], decisions: list[Decision]) -> None:
+def keep_first_in_order(cases: Sequence[Case], decisions: list[Decision]) -> None:
     served = None
     for position, case in enumerate(cases):
         if case.channel in case.notice.kind.spec.order:
