@@ -46,13 +46,14 @@ WHERE (SELECT min(due_at + interval '0') FROM delivery_digestmember
 """
 _CONSUME = """
 DELETE FROM delivery_digestmember WHERE ctid = ANY(ARRAY(
-    SELECT member.ctid FROM unnest(%(r)s::bigint[], %(c)s::smallint[], %(k)s::bigint[]) AS digest (r, c, k)
+    SELECT member.ctid
+    FROM unnest(%s::bigint[], %s::smallint[], %s::bigint[], %s::bigint[]) AS digest (r, c, k, after)
     CROSS JOIN LATERAL (
         SELECT ctid FROM delivery_digestmember
-        WHERE (recipient, channel, key) = (r, c, k) AND ready_at <= %(now)s
+        WHERE (recipient, channel, key) = (r, c, k) AND event > after AND ready_at <= %s
         ORDER BY event FOR UPDATE
     ) AS member
-    LIMIT %(limit)s
+    LIMIT %s
 ))
 RETURNING event, recipient, channel, version_id, sources, key
 """
@@ -122,9 +123,11 @@ def _flush(keys: Sequence[Key], now: datetime) -> None:
 
 def _consume(keys: Sequence[Key], now: datetime) -> Iterator[list[tuple[Any, ...]]]:
     """In pages, so that a digest of a million members fits in memory."""
-    wanted = dict(zip("rck", sql.columns(keys), strict=True), now=now, limit=_PAGE)
+    after = dict.fromkeys(keys, 0)  # Else each page would walk over all that the earlier ones deleted.
     while True:
-        rows = sorted(sql.fetch(_CONSUME, wanted), key=lambda row: row[0])
+        wanted = sql.columns((*key, event) for key, event in after.items())
+        rows = sorted(sql.fetch(_CONSUME, [*wanted, now, _PAGE]), key=lambda row: row[0])
+        after.update(((row[1], row[2], row[5]), row[0]) for row in rows)
         if rows:
             yield rows
         if len(rows) < _PAGE:
@@ -159,6 +162,5 @@ def _kind(tenant_id: int, transactional: bool, ignores_quiet_hours: bool) -> Kin
 def _abandon(key: Key, now: datetime) -> None:
     """Its members become dead letters, which a replay sends one by one."""
     for members in _consume([key], now):
-        change_intents(
-            [Change(*row[:3], State.FAILED, Reason.INTERNAL_ERROR) for row in members], Cause.WORK, now
-        )
+        failed = [Change(e, r, c, State.FAILED, Reason.INTERNAL_ERROR) for e, r, c, *_ in members]
+        change_intents(failed, Cause.WORK, now)

@@ -32,8 +32,8 @@ def describe_events(events: Sequence[Event]) -> list[dict[str, Any]]:
         row[0]: row[1:] for row in Event.objects.filter(id__in=numbers).values_list("id", "status", "reason")
     }
     counts: dict[int, dict[str, dict[str, int]]] = defaultdict(lambda: defaultdict(dict))
-    for (number, channel, state), count in sorted(trail.tallies(numbers).items()):
-        counts[number][Channel(channel).label][State(state).label] = count
+    for (number, channel, code), count in sorted(trail.tallies(numbers).items()):
+        counts[number][Channel(channel).label][State(code).label] = count
     kinds = kinds_by_id(event.version_id for event in events if event.version_id)
     refused = rejections.describe([event.id for event in events if not event.version_id])
     described = []
