@@ -108,6 +108,8 @@ class Text(serializers.CharField):
         super().__init__(trim_whitespace=False, **options)
 
     def run_validation(self, data: Any = serializers.empty) -> Any:
+        if type(data) is str:
+            return self.to_internal_value(data)
         is_empty, data = self.validate_empty_values(data)
         return data if is_empty else self.to_internal_value(data)
 
@@ -118,7 +120,7 @@ class Text(serializers.CharField):
             refuse("This field may not be empty.")
         if self.max_length is not None and len(data) > self.max_length:
             refuse(f"At most {self.max_length:,} characters are allowed.")
-        if found := _UNSTORABLE.search(data):
+        if not data.isprintable() and (found := _UNSTORABLE.search(data)):
             refuse(f"The character U+{ord(found[0]):04X} is not allowed.")
         return data
 
@@ -126,14 +128,14 @@ class Text(serializers.CharField):
 class Identifier(Text):
     """An id or key chosen by the caller. A JSON integer means its digits."""
 
-    _UNPRINTABLE = re.compile(r"[/\x00-\x1f\x7f-\x9f\u2028\u2029]")
+    _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
     def __init__(self, **options: Any) -> None:
         super().__init__(max_length=255, **options)
 
     def to_internal_value(self, data: Any) -> str:
         text = super().to_internal_value(str(data) if type(data) is int else data)
-        if self._UNPRINTABLE.search(text):
+        if "/" in text or (not text.isprintable() and self._UNPRINTABLE.search(text)):
             refuse("Use 1 to 255 printable characters, except '/'.")
         return text
 

@@ -12,6 +12,10 @@ from django.core.validators import validate_email
 
 from notifications.core.fields import Text, refuse
 
+# Most addresses, all of which Django's validator would accept, at several times the cost.
+_PLAIN_EMAIL = re.compile(
+    r"[\w+-]+(?:\.[\w+-]+)*@(?:[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?\.)+[a-z]{2,63}", re.ASCII
+)
 _INTERNATIONAL = re.compile(r"\+[1-9](?:[ -]?[0-9]){6,14}")
 
 
@@ -21,6 +25,8 @@ class EmailAddress(Text):
 
     def to_internal_value(self, data: Any) -> str:
         address = super().to_internal_value(data).strip()
+        if _PLAIN_EMAIL.fullmatch(address):
+            return address
         try:
             validate_email(address)
         except ValidationError:

@@ -4,7 +4,9 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import orjson
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from notifications.core import sql
@@ -15,6 +17,23 @@ from notifications.recipients.models import Device, Recipient
 
 MAX_DEVICES = 50  # Per person; past it, those unseen for longest make room.
 
+_HEX = re.compile(r"[0-9A-Fa-f]+")
+# An app registers at each launch without knowing its filter, so an omitted one stays with its owner.
+_INSERT = """
+INSERT INTO recipients_device
+    (tenant_id, seen_at, recipient_id, platform, app, app_version, token, token_hash, categories)
+SELECT %(tenant)s, %(now)s, recipient, platform, coalesce(app, ''), coalesce(app_version, ''), token,
+       decode(hash, 'hex'), CASE WHEN filtered THEN categories ELSE (
+           SELECT categories FROM recipients_device
+           WHERE tenant_id = %(tenant)s AND token_hash = decode(hash, 'hex') AND recipient_id = new.recipient
+       ) END
+FROM json_to_recordset(%(devices)s::json) AS new (recipient bigint, platform text, app text, app_version text,
+                                                  token text, hash text, categories text[], filtered bool)
+ON CONFLICT (tenant_id, token_hash)
+"""
+_REPLACED = ("recipient_id", "platform", "app", "app_version", "categories", "seen_at", "retired_at")
+_ADD_NEW = f"{_INSERT} DO NOTHING RETURNING id"
+_REGISTER = f"{_INSERT} DO UPDATE SET {', '.join(f'{c} = excluded.{c}' for c in _REPLACED)} RETURNING id"
 _EVICT = f"""
 DELETE FROM recipients_device WHERE id = ANY(ARRAY(
     SELECT surplus.id FROM unnest(%s::bigint[]) AS person CROSS JOIN LATERAL (
@@ -28,47 +47,26 @@ DELETE FROM recipients_device WHERE id = ANY(ARRAY(
 @transaction.atomic
 def register_devices(
     tenant_id: int, devices: Sequence[tuple[int, Mapping[str, Any]]], *, only_new: bool = False
-) -> list[Device]:
+) -> QuerySet[Device]:
     """Takes (recipient number, fields). Registering again revives a retired token and counts as seeing it.
 
     With `only_new`, a token that we know keeps its owner, its filter and its retirement.
     """
-    now = timezone.now()
     rows = {}
     for recipient, fields in devices:
         token = fields["token"]
-        if fields["platform"] == "apns" and re.fullmatch(r"[0-9A-Fa-f]+", token):
+        if fields["platform"] == "apns" and _HEX.fullmatch(token):
             token = token.lower()
-        hashed = keyed_hash("device", token)
-        rows[hashed] = Device(
-            tenant_id=tenant_id,
-            recipient_id=recipient,
-            platform=fields["platform"],
-            app=fields.get("app") or "",
-            app_version=fields.get("app_version") or "",
-            token=token,
-            token_hash=hashed,
-            categories=fields.get("categories"),
-            seen_at=now,
-        )
+        hashed = keyed_hash("device", token).hex()
+        rows[hashed] = {**fields, "recipient": recipient, "token": token, "hash": hashed}
+        rows[hashed]["filtered"] = "categories" in fields
     if not rows:
-        return []
-    # An app registers at each launch without knowing its filter, so an omitted one stays with its owner.
-    known = Device.objects.filter(tenant_id=tenant_id, token_hash__in=rows).exclude(categories=None)
-    stated = {(recipient, fields["token"].lower()) for recipient, fields in devices if "categories" in fields}
-    for old in known:
-        new = rows[bytes(old.token_hash)]
-        if old.recipient_id == new.recipient_id and (new.recipient_id, new.token.lower()) not in stated:
-            new.categories = old.categories
-    saved = Device.objects.bulk_create(
-        [rows[hashed] for hashed in sorted(rows)],
-        ignore_conflicts=only_new,
-        update_conflicts=not only_new,
-        unique_fields=["tenant", "token_hash"],
-        update_fields=["recipient", "platform", "app", "app_version", "categories", "seen_at", "retired_at"],
-    )
+        return Device.objects.none()
+    listed = orjson.dumps([rows[hashed] for hashed in sorted(rows)]).decode()
+    values = {"tenant": tenant_id, "now": timezone.now(), "devices": listed}
+    saved = [number for (number,) in sql.fetch(_ADD_NEW if only_new else _REGISTER, values)]
     sql.execute(_EVICT, [sql.array({recipient for recipient, _ in devices})])
-    return saved
+    return Device.objects.filter(id__in=saved)
 
 
 def get_device(recipient: Recipient, public_id: str) -> Device:

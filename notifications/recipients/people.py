@@ -16,7 +16,8 @@ from notifications.core.vocabulary import Channel
 from notifications.recipients.addresses import e164
 from notifications.recipients.models import OtherAddress, Recipient
 
-FIELDS = ("name", "email", "phone", "locale", "timezone", "data")
+_TEXT_FIELDS = ("name", "email", "phone", "locale", "timezone")
+FIELDS = (*_TEXT_FIELDS, "data")
 ADDRESS_FIELDS = {"email": Channel.EMAIL, "phone": Channel.SMS}
 
 Address = tuple[int, Channel, str]  # recipient, channel, address
@@ -123,7 +124,7 @@ def _erased(tenant_id: int, external_ids: Iterable[str]) -> dict[str, int]:
 
 
 def _create(tenant_id: int, people: Mapping[str, list[Patch]]) -> dict[str, int]:
-    rows = [{"id": person, **_merged({}, changes)} for person, changes in people.items()]
+    rows = [_merged({"id": person}, changes) for person, changes in people.items()]
     return dict(sql.fetch(_CREATE, [tenant_id, orjson.dumps(rows).decode()])) if rows else {}
 
 
@@ -159,6 +160,9 @@ def _changes(
 def _merged(stored: dict[str, Any], patches: list[Patch]) -> dict[str, Any]:
     merged = dict(stored)
     for patch in patches:
-        for field in patch.keys() & FIELDS:
-            merged[field] = merge_patch(merged.get(field), patch[field]) or None
+        for field in _TEXT_FIELDS:
+            if field in patch:
+                merged[field] = patch[field] or None
+        if "data" in patch:
+            merged["data"] = merge_patch(merged.get("data"), patch["data"]) or None
     return merged
