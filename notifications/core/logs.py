@@ -31,4 +31,6 @@ def safe_message(record: logging.LogRecord) -> str:
     if request := getattr(record, "request", None):  # Django logs the path, which holds ids and tokens.
         route = getattr(getattr(request, "resolver_match", None), "route", "an unknown route")
         return f"{getattr(record, 'status_code', 'Failed')} on {route}"
+    if record.exc_info and record.name == "celery.app.trace" and isinstance(record.args, dict):
+        return f"The task {record.args.get('name')} failed"  # Celery's own wording quotes the exception.
     return str(record.msg) if record.exc_info else record.getMessage()

@@ -8,6 +8,7 @@ import subprocess
 import pytest
 import redis
 import sentry_sdk
+from celery import current_app
 from django.test import Client
 from django.utils import timezone
 
@@ -154,6 +155,15 @@ def test_each_failure_is_one_json_line_with_the_correlation_id(product, smtp, lo
     lines = [json.loads(line) for line in log.text.splitlines()]
     assert all({"time", "level", "logger", "message"} <= line.keys() for line in lines)
     assert {line.get("correlation_id") for line in lines} == {"trace-1", unrenderable}
+
+
+def test_failed_task_is_named_without_its_errors_text(log):
+    @current_app.task(name="tests.failing")
+    def failing():
+        raise RuntimeError(EMAIL)
+
+    failing.apply()
+    assert (json.loads(log.text)["message"], markers(log.text)) == ("The task tests.failing failed", set())
 
 
 def test_database_error_is_reported_by_its_code_and_not_its_text(db, log, sentry):
