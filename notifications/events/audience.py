@@ -49,7 +49,9 @@ def sources_of(to: list[dict[str, Any]]) -> list[Source]:
 
 
 def _source(entry: dict[str, Any]) -> Source:
-    fields = {name: tuple(value) if isinstance(value, list) else value for name, value in entry.items()}
+    fields: dict[str, Any] = {
+        name: tuple(value) if isinstance(value, list) else value for name, value in entry.items()
+    }
     if within := fields.pop("within", None):
         fields["within_seconds"] = int(within.total_seconds())
     return Source(**fields)

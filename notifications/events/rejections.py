@@ -141,12 +141,13 @@ def without_people(payload: dict[str, Any], is_erased: Callable[[str], object]) 
             person = readable_id(entry if isinstance(entry, dict) else {"id": entry})
             return person is None or not is_erased(person)
 
-        to, excepted = [*filter(stays, document["to"])], document.get("except")
-        if stays(document.get("actor")) and all(map(stays, excepted if isinstance(excepted, list) else ())):
-            if len(to) == len(document["to"]):
+        names = [name for name in ("to", "except") if isinstance(document.get(name), list)]
+        left = {name: [*filter(stays, document[name])] for name in names}
+        if stays(document.get("actor")):
+            if all(len(left[name]) == len(document[name]) for name in names):
                 return None
-            if to:
-                return payload | {"rejection": kept | {"document": json.dumps(document | {"to": to})}}
+            if left["to"]:
+                return payload | {"rejection": kept | {"document": json.dumps(document | left)}}
     else:
         words = {quoted or bare for quoted, bare in _WORD.findall(kept.get("unreadable", ""))}
         words |= {quoted or bare for quoted, bare in _WORD.findall(_as_typed(document))}
@@ -180,7 +181,7 @@ def _digest(rejection: Rejection) -> str:
 
 def _digests_holding(tenant: Tenant, ids: Collection[str]) -> set[str]:
     keys = EventKey.objects.filter(tenant=tenant, external_id__in=ids, fingerprint=None, event__isnull=False)
-    payloads = Event.objects.filter(id__in=list(keys.values_list("event", flat=True))).values_list("payload")
+    payloads = Event.objects.filter(id__in=[key.event or 0 for key in keys]).values_list("payload")
     return {unseal(payload)["rejection"]["digest"] for (payload,) in payloads}
 
 

@@ -23,6 +23,7 @@ from notifications.recipients.addresses import EmailAddress, PhoneNumber
 from notifications.recipients.shapes import RecipientRow
 
 MAX_TO = 10_000
+MAX_NARROWED = 100  # Each costs several queries for every chunk of a fan-out.
 MAX_ATTACHMENT_BYTES = 10 * 1024 * 1024
 
 
@@ -124,6 +125,13 @@ class NewEvent(Strict):
         }
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        to = attrs["to"]
+        if (
+            len(to) > MAX_NARROWED
+            and sum(e.get("top_only") or "engaged_with" in e for e in to) > MAX_NARROWED
+        ):
+            message = f"At most {MAX_NARROWED} entries may have `top_only` or `engaged_with`."
+            raise serializers.ValidationError({"to": [message]}, "too_large")
         if (
             "attachments" in attrs
             and sum(file["size"] for file in attrs["attachments"]) > MAX_ATTACHMENT_BYTES

@@ -244,3 +244,13 @@ def test_people_named_beside_a_topic_are_told_too(product):
     event = product.send(["ada", {"topic": "ops"}])
     run()
     assert {intent["recipient"] for intent in product.intents(event)} == {"ada", "cy"}
+
+
+def test_narrowed_topics_are_limited(product):
+    product.define(channels=["inbox"])
+    to = [{"topic": f"t{n}", "top_only": True} for n in range(100)]
+    product.send([*to, {"topic": "plain"}])
+    refused = product.api.post(
+        "events", product.event([*to, {"topic": "t", "engaged_with": ["x"]}]), status=422
+    )
+    assert (refused["field"], refused["code"]) == ("to", "too_large")

@@ -101,3 +101,11 @@ def test_what_is_no_cloud_event_is_refused(post):
     assert post([1])[0] == post({}, _BATCH)[0] == post([{}] * 1001, _BATCH)[0] == 422
     assert post([{"type": "note", "to": ["ada"]}], _BATCH)[1]["items"][0]["status"] == 422
     assert post([], _BATCH) == (200, {"items": []})
+
+
+def test_nesting_at_the_edge_of_the_stack_is_a_refusal(post):
+    for depth in range(1000, 0, -1):
+        status, answer = post(b'[{"specversion":' + b"[" * depth + b"]" * depth + b"}]", _BATCH)
+        if status == 200:
+            break
+    assert answer["items"][0]["status"] == 422

@@ -152,7 +152,7 @@ def test_erasure_reaches_into_rejected_events(deliver, product, tenant):
         note("hers", type="later", to=[ada]),
         note("by her", type="later", to=["bob"], actor=ada),
         note("cut off", to=[ada])[:-1],
-        note("his", type="later", to=["bob"]),
+        note("his", type="later", to=["bob"], **{"except": ["ada"]}),
     )
     product.api.delete("recipients/ada")
     assert all("ada@" not in str(unseal(event.payload)) for event in Event.objects.all())

@@ -2,7 +2,6 @@ import json
 from collections.abc import Iterable
 from typing import Unpack
 
-from django.apps import apps
 from django.utils import timezone
 from django.utils.functional import Promise
 
@@ -25,12 +24,11 @@ def publish(
 
 def publish_many(events: Iterable[Event], *, using: str | None = None) -> list[str]:
     """Raises, and writes nothing, for the mistakes that show without asking Tidings."""
-    model = apps.get_model(
-        "tidings_outbox", "OutboxRow"
-    )  # This module is imported before the apps are ready.
+    from tidings_client.outbox.models import OutboxRow  # This module is imported before the apps are ready.
+
     documents, now = [*map(document_of, events)], timezone.now()
-    rows = [model(event=_checked_json(document), created_at=now) for document in documents]
-    model._default_manager.using(using).bulk_create(rows, batch_size=1000)
+    rows = [OutboxRow(event=_checked_json(document), created_at=now) for document in documents]
+    OutboxRow.objects.using(using).bulk_create(rows, batch_size=1000)
     return [document["id"] for document in documents]
 
 

@@ -43,7 +43,9 @@ class Outbox:
         try:
             self._db.rollback()  # Of a batch that failed.
             rows = self._db.execute(self._take).fetchall()
-        except psycopg.ProgrammingError as error:
+        except self.outages:
+            raise
+        except psycopg.Error as error:  # Such as a missing table or grant, or a read-only replica.
             raise _unusable(error) from None
         if not rows:
             self._db.rollback()
