@@ -1,6 +1,7 @@
 """When beat's tasks last ran. A fresh time proves beat, Redis and a worker together."""
 
 from datetime import datetime, timedelta
+from typing import cast
 
 from django.conf import settings
 
@@ -28,6 +29,6 @@ def lateness(now: datetime) -> dict[str, float]:
     [(migrated_at,)] = sql.fetch("SELECT max(applied) FROM django_migrations")
     late = {}
     for name, entry in settings.CELERY_BEAT_SCHEDULE.items():
-        due = timedelta(seconds=entry["schedule"]) + _NOTE_EVERY
+        due = timedelta(seconds=cast(float, entry["schedule"])) + _NOTE_EVERY
         late[name] = max(0.0, (now - done.get(name, migrated_at) - due).total_seconds())
     return late

@@ -80,8 +80,8 @@ class _Collector:
         yield _counter("emails", "Emails that a provider accepted.", by_type, totals[Measure.EMAILS])
         complaints = dict.fromkeys(totals[Measure.EMAILS], 0) | totals[Measure.COMPLAINTS]
         yield _counter("complaints", "Emails reported as spam.", by_type, complaints)
-        unsubscribes = {(tenant, category): 0 for tenant, _, category in totals[Measure.EMAILS]}
-        unsubscribes |= totals[Measure.UNSUBSCRIBES]
+        mailed = {(tenant, category): 0 for tenant, _, category in totals[Measure.EMAILS]}
+        unsubscribes = mailed | totals[Measure.UNSUBSCRIBES]
         yield _counter(
             "unsubscribes", "Uses of an email's unsubscribe link.", "tenant category", unsubscribes
         )

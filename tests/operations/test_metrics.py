@@ -189,11 +189,11 @@ def test_count_that_commits_late_is_not_lost_and_none_is_counted_twice(tenant, m
         with transaction.atomic():
             counts.add_one(tenant.id, Measure.EVENTS, "accepted", at=timezone.now())
             written.set()
-            rolled.wait()
+            rolled.wait(20)
 
     with ThreadPoolExecutor(1) as pool:
         in_thread(pool, slow_writer)
-        written.wait()
+        assert written.wait(20)
         counts.add_one(tenant.id, Measure.EVENTS, "accepted", at=timezone.now())
         together(*[lambda: statistics.roll_up(timezone.now())] * 3)
         rolled.set()

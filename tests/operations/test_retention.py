@@ -58,7 +58,7 @@ def long_reader():
 
     with ThreadPoolExecutor(1) as pool:
         in_thread(pool, read)
-        reading.wait()
+        assert reading.wait(20)
         try:
             yield
         finally:

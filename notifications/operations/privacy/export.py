@@ -31,7 +31,8 @@ def export_person(person: Recipient, actor: Actor, *, search_all: bool = False) 
     """The export is audited. Without `search_all`, only the latest events are read for mentions of them."""
     record_action(person.tenant_id, "recipient.exported", actor, recipient=person.id)
     addresses = addresses_of(person)
-    notifications, events = [], {}
+    notifications = []
+    events: dict[int, dict[str, Any]] = {}
     for intents in intent_pages(person.id):
         notifications += _notifications(person, intents)
         events |= _events(person, mentions.open_events({intent.event_id for intent in intents}))

@@ -50,7 +50,7 @@ def trail_csv(tenant_id: int, actor: Actor, **limits: Any) -> Iterator[str]:
     """A row for each transition of each intent. `limits` are `Scope`'s fields. The export is audited."""
     scope = _audited(tenant_id, "trail.exported", actor, Scope(**limits))
     pages = _in_pages(_transitions(tenant_id, scope))
-    return map(_csv, chain([[_TRAIL_HEADER]], map(_trail_rows, pages)))
+    return chain([_csv([_TRAIL_HEADER])], map(_csv, map(_trail_rows, pages)))
 
 
 def actions_csv(tenant_id: int, actor: Actor, **limits: Any) -> Iterator[str]:
