@@ -101,6 +101,7 @@ def get_recipient(tenant_id: int, external_id: str) -> Recipient:
 
 def find_by_address(tenant_id: int, address: str) -> QuerySet[Recipient]:
     """By present, past and `via` addresses, whatever their case or spacing."""
+    present: QuerySet[Recipient]
     if "@" in address:
         text = address.strip().lower()
         present = Recipient.objects.alias(address=Lower("email")).filter(address=text)

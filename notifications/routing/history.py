@@ -44,8 +44,10 @@ def settle_history(tenant_id: int, marks: Mapping[str, Marks], now: datetime, *,
     Repeating it finishes an interrupted one. An event that came in by any other way is left alone.
     """
     with sql.batch_transaction():
-        keys = EventKey.objects.filter(tenant_id=tenant_id, external_id__in=marks, event__isnull=False)
-        notices = load_notices(list(keys.values_list("event", flat=True)), audience=True)
+        keys = EventKey.objects.filter(tenant_id=tenant_id, external_id__in=marks)
+        notices = load_notices(
+            [number for number in keys.values_list("event", flat=True) if number], audience=True
+        )
     written = 0
 
     def settle(work: Work) -> None:

@@ -1,3 +1,5 @@
+from typing import Any
+
 from django.urls import path
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -48,7 +50,9 @@ class RecipientBatchView(ApiView):
             except Refusal as refusal:
                 refusals[position] = refusal
         refusals |= save_profiles(self.tenant, rows, self.caller.actor)
-        results = [{"id": readable_id(document), "status": 200, "error": None} for document in documents]
+        results: list[dict[str, Any]] = [
+            {"id": readable_id(document), "status": 200, "error": None} for document in documents
+        ]
         for position, refused in refusals.items():
             results[position] |= {"status": refused.status, "error": problem(refused)}
         return Response({"items": results})

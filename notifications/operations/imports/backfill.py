@@ -22,6 +22,7 @@ from notifications.tenants.models import Tenant
 Row = tuple[dict[str, Any], Marks]
 
 _MARKS = ("seen", "read", "unread", "archived")
+_TIMES = ("occurred_at", "send_at")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _CLOCK_SKEW = timedelta(minutes=5)
 
@@ -106,8 +107,10 @@ def backfill(
 
 
 def _read(shape: _Past, document: dict[str, Any]) -> Row:
-    past = parse(shape, {name: value for name in shape.fields if (value := document.get(name)) is not None})
-    for name in past.keys() & {"occurred_at", "send_at"}:
+    past = parse(
+        shape, {name: value for name in (*_MARKS, *_TIMES) if (value := document.get(name)) is not None}
+    )
+    for name in past.keys() & _TIMES:
         if not _EPOCH <= past[name] <= timezone.now() + _CLOCK_SKEW:
             raise Invalid(
                 "History lies between 1970 and now; send a coming event through the API.", field=name
