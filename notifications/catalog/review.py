@@ -129,6 +129,7 @@ def _sound(draft: TypeDraft) -> Reading:
 
 
 def _sign(draft: TypeDraft, what: str, actor: Actor) -> None:
+    assert actor.id
     if actor.id not in draft.authors:
         draft.authors.append(actor.id)
     draft.save()

@@ -46,7 +46,8 @@ def resend(intent: Intent, request_id: str, actor: Actor, now: datetime) -> None
     if not _has_ended(intent):
         raise Conflict("Only a push, email, text message or webhook that has ended can be sent again.")
     with sql.batch_transaction():
-        [case] = stored_cases([(*intent.pk, intent.version_id, intent.sources)], routed=False)
+        event, recipient, channel = intent.pk
+        [case] = stored_cases([(event, recipient, channel, intent.version_id, intent.sources)], routed=False)
         find_destinations([case])
         case.routed = True  # Asked for by hand, it joins no digest and meets no limit.
         decision = decide(case, now) if in_role(case) else SUPPRESS[Reason.ROLE_MISMATCH]

@@ -8,6 +8,8 @@ from tests.providers.servers import WebhookServer
 
 pytest_plugins = ["tests.browser"]
 
+expect.set_options(timeout=30_000)  # For a busy machine; nothing here is timed.
+
 
 def logged_in(new_page, user):
     page = new_page()

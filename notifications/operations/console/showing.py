@@ -54,10 +54,10 @@ def show_actions(entries: Sequence[ActionEntry]) -> list[dict[str, Any]]:
         return {value for value in values if isinstance(value, int)}
 
     users = usernames(actors(ActorKind.STAFF) | mentioned("user", "authors"))
-    keys = {
+    keys: dict[Any, str] = {
         k.id: f"API key {k.name or k.prefix}" for k in ApiKey.objects.filter(id__in=actors(ActorKind.API_KEY))
     }
-    named = Recipient.objects.filter(id__in={entry.recipient for entry in entries}, erased=False)
+    named = Recipient.objects.filter(id__in={entry.recipient or 0 for entry in entries}, erased=False)
     people = dict(named.values_list("id", "external_id"))
     events = _names(Event, "external_id", {entry.event for entry in entries if entry.event})
     names: dict[str, dict[Any, str]] = {
