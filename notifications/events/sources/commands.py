@@ -1,6 +1,5 @@
 """What `consume` and `relay` share."""
 
-import gc
 import os
 import signal
 import threading
@@ -8,6 +7,7 @@ from argparse import ArgumentParser
 from typing import Any
 
 from notifications.core.errors import Invalid
+from notifications.core.tuning import tune_for_batches
 from notifications.events.sources.consuming import Source, consume
 from notifications.tenants.commands import TenantCommand
 from notifications.tenants.models import Tenant
@@ -35,14 +35,12 @@ class SourceCommand(TenantCommand):
             number: signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())
             for number in (signal.SIGINT, signal.SIGTERM)
         }
-        thresholds = gc.get_threshold()
-        gc.set_threshold(100_000)  # A batch makes many objects and no cycles.
+        tune_for_batches()
         try:
             self.stdout.write(f"Reading events for '{tenant}'.")
             self.stdout.flush()
             totals = consume(tenant.id, source, stop, once=options["once"])
         finally:
-            gc.set_threshold(*thresholds)
             for number, handler in handlers.items():
                 signal.signal(number, handler)
         self.stdout.write(
