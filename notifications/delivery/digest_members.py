@@ -6,9 +6,9 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from notifications.catalog.models import TypeVersion
 from notifications.core import sql
 from notifications.core.lanes import DIGESTS, at_once, wake
+from notifications.core.turns import Queue
 from notifications.delivery.models import DigestMember
 from notifications.events.models import Origin
 from notifications.intents import policy
@@ -18,6 +18,7 @@ from notifications.intents.gathering import stored_cases
 from notifications.intents.timing import FOREVER
 from notifications.intents.transitions import Change, decided
 
+QUEUE = Queue("delivery_digestmember")
 LISTED = 25  # The rest of a digest is only counted.
 
 _RECHECKED = 200  # Of a longer digest, so that members that drop out are replaced from those behind them.
@@ -34,6 +35,7 @@ _PARKED_COLUMNS = {
     "version_id": "int4",
     "sources": "int2[]",
     "key": "int8",
+    "tenant_id": "int4",
     "due_at": "timestamptz",
     "ready_at": "timestamptz",
 }
@@ -68,14 +70,13 @@ def open_digests(cases: Sequence[Case], now: datetime) -> tuple[dict[int, Conten
 
 
 def park_members(rows: Sequence[Sequence[Any]]) -> None:
-    """Puts (event, recipient, channel, version, sources, key) back, until `release_members`."""
+    """Puts (event, recipient, channel, version, sources, key, tenant) back, until `release_members`."""
     sql.copy("delivery_digestmember", _PARKED_COLUMNS, [(*row, FOREVER, FOREVER) for row in rows])
 
 
 def release_members(tenant_id: int, now: datetime) -> None:
     """Those that are still paused are parked again when they are flushed."""
-    versions = TypeVersion.objects.filter(type__tenant_id=tenant_id).values("id")
-    parked = DigestMember.objects.filter(due_at=FOREVER, version_id__in=versions)
+    parked = DigestMember.objects.filter(lane=DIGESTS.code, tenant_id=tenant_id, due_at=FOREVER)
     if parked.update(due_at=at_once(now), ready_at=at_once(now)):
         wake([DIGESTS])
 

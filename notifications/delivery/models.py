@@ -2,6 +2,7 @@ from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
 
+from notifications.core.lanes import DIGESTS
 from notifications.core.models import reference
 from notifications.core.vocabulary import Code
 
@@ -95,10 +96,12 @@ class DigestMember(models.Model):
     channel = models.SmallIntegerField()
     sources = ArrayField(models.SmallIntegerField(), null=True)
     version = reference("catalog.TypeVersion")
+    tenant = reference("tenants.Tenant")
+    lane = models.SmallIntegerField(db_default=DIGESTS.code)
 
     class Meta:
         indexes = [
-            models.Index(fields=["due_at", "recipient"], name="digests_due"),
+            models.Index(fields=["lane", "tenant", "due_at", "recipient"], name="digests_due"),
             models.Index(fields=["event", "recipient"], name="digest_members_by_event"),
         ]
 

@@ -21,6 +21,7 @@ _MEMBER_COLUMNS = {
     "due_at": "timestamptz",
     "ready_at": "timestamptz",
     "sources": "int2[]",
+    "tenant_id": "int4",
 }
 
 
@@ -46,9 +47,8 @@ def place(cases: Sequence[Case], decisions: Sequence[Decision], now: datetime) -
             wait = notice.kind.spec.channels[channel].unless_seen
             ready_at = now + wait if wait else due_now
             due_at = max(decision.until, ready_at)
-            members.append(
-                (person, channel, decision.digest_key, event, version, due_at, ready_at, case.sources)
-            )
+            member = person, channel, decision.digest_key, event, version, due_at, ready_at
+            members.append((*member, case.sources, notice.tenant.id))
         elif decision.destinations:
             lane, phase = lane_of(notice, channel).code, phase_of(decision)
             for destination in decision.destinations:

@@ -2,17 +2,15 @@
 
 from datetime import datetime
 
-from notifications.core.lanes import DIGESTS, LANES, Lane, wake
-from notifications.delivery import queue
-from notifications.delivery.models import DigestMember
+from notifications.core.lanes import LANES, Lane, wake
+from notifications.delivery import digest_members, queue
 from notifications.events import jobs, schedule
 
 
 def sweep(now: datetime) -> set[Lane]:
     while schedule.release_due(now) == schedule.BATCH:
         pass
-    due = {LANES[lane] for table in (jobs.QUEUE, queue.QUEUE) for lane, _, _ in table.oldest_due(LANES, now)}
-    if DigestMember.objects.filter(due_at__lte=now).order_by("due_at")[:1]:
-        due.add(DIGESTS)
+    tables = jobs.QUEUE, queue.QUEUE, digest_members.QUEUE
+    due = {LANES[lane] for table in tables for lane, _, _ in table.oldest_due(LANES, now)}
     wake(due)
     return due

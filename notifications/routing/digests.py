@@ -9,9 +9,10 @@ from notifications.catalog.kinds import Kind
 from notifications.catalog.publishing import builtin_kind
 from notifications.catalog.spec import Bypass
 from notifications.core import partitions, sql
+from notifications.core.lanes import DIGESTS
 from notifications.core.vocabulary import Channel, Priority
 from notifications.delivery.changes import change_intents, create_intents
-from notifications.delivery.digest_members import LISTED, park_members
+from notifications.delivery.digest_members import LISTED, QUEUE, park_members
 from notifications.events.models import Event, Origin
 from notifications.events.storing import store_internal
 from notifications.intents.codes import Reason, State
@@ -30,12 +31,13 @@ _DIGEST_TYPE = {
 }
 # The lock on the person keeps two workers from splitting one digest between them. It is the weakest that
 # excludes itself, and is skipped, never waited for.
-_LOCK_DUE = """
-SELECT DISTINCT recipient, channel, key FROM (
+_LOCK_DUE = f"""
+SELECT DISTINCT due.* FROM unnest(%s::int[]) AS tenant CROSS JOIN LATERAL (
     SELECT member.recipient, channel, key FROM delivery_digestmember AS member CROSS JOIN LATERAL (
         SELECT FROM recipients_recipient WHERE id = member.recipient FOR NO KEY UPDATE SKIP LOCKED
     ) AS person
-    WHERE due_at <= %s ORDER BY due_at, member.recipient LIMIT %s
+    WHERE lane = {DIGESTS.code:d} AND tenant_id = tenant AND due_at <= %s
+    ORDER BY due_at, member.recipient LIMIT %s
 ) AS due
 """
 # The idle addition keeps the planner on the primary key.
@@ -55,7 +57,7 @@ DELETE FROM delivery_digestmember WHERE ctid = ANY(ARRAY(
     ) AS member
     LIMIT %s
 ))
-RETURNING event, recipient, channel, version_id, sources, key
+RETURNING event, recipient, channel, version_id, sources, key, tenant_id
 """
 
 Key = tuple[int, int, int]  # recipient, channel, digest key
@@ -85,11 +87,12 @@ class _Digest:
 
 
 def flush_due(now: datetime) -> int:
-    """One batch; returns how many digests were due."""
+    """One batch, shared equally among tenants; returns how many digests were due."""
     locked: list[Key] = []
 
     def lock() -> list[Key]:
-        found = sql.fetch(_LOCK_DUE, [now, BATCH])
+        tenants = QUEUE.tenants_due(DIGESTS.code, now)[:BATCH]
+        found = sql.fetch(_LOCK_DUE, [sql.array(tenants), now, BATCH // len(tenants)]) if tenants else []
         # Asked again now that the people are locked: another worker may have just flushed some.
         locked[:] = sql.fetch(_STILL_DUE, [*sql.columns(sorted(found)), now]) if found else []
         return locked

@@ -4,7 +4,7 @@ from django.test.utils import CaptureQueriesContext
 
 from notifications.delivery.models import DigestMember
 from notifications.routing import digests
-from tests.pipeline import route, run, together
+from tests.pipeline import Product, route, run, together
 from tests.routing.support import (
     NIGHT,
     PHONE,
@@ -212,6 +212,18 @@ def test_a_digest_that_cannot_be_made_leaves_dead_letters_and_stops_no_other(
     run()
     assert product.counts(event) == {"email": {"failed": 1, "digested": 1}}
     assert [mail.to for mail in smtp.received] == ["bob@example.com"]
+
+
+def test_tenants_take_turns_at_digests(product, other_api, clock, monkeypatch):
+    monkeypatch.setattr(digests, "BATCH", 4)
+    product.send(product.people(10))
+    route()
+    other = Product(other_api)
+    define(other)
+    late = other.send([other.person()])
+    make_due(clock)
+    assert flush() == 3
+    assert other.outcome(late) == ("digested", "in_digest")
 
 
 def test_routing_and_flushing_take_no_query_per_person(product, clock):

@@ -252,10 +252,21 @@ class Migration(migrations.Migration):
                         to="catalog.typeversion",
                     ),
                 ),
+                (
+                    "tenant",
+                    models.ForeignKey(
+                        db_constraint=False,
+                        db_index=False,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="tenants.tenant",
+                    ),
+                ),
+                ("lane", models.SmallIntegerField(db_default=223)),
             ],
             options={
                 "indexes": [
-                    models.Index(fields=["due_at", "recipient"], name="digests_due"),
+                    models.Index(fields=["lane", "tenant", "due_at", "recipient"], name="digests_due"),
                     models.Index(fields=["event", "recipient"], name="digest_members_by_event"),
                 ],
             },

@@ -9,9 +9,9 @@ from django.db.models import Q, QuerySet
 from notifications.channels.models import ProviderAccount
 from notifications.core import sql
 from notifications.core.lanes import DIGESTS, FAN_OUT, LANES, Lane, at_once
-from notifications.delivery import queue
+from notifications.delivery import digest_members, queue
 from notifications.delivery.budget import MILLIONTHS
-from notifications.delivery.models import DigestMember, Phase, SmsSpend
+from notifications.delivery.models import Phase, SmsSpend
 from notifications.events import jobs
 from notifications.events.models import Event, RoutingJob
 from notifications.operations.statistics.history import of_tenant
@@ -24,7 +24,8 @@ COUNT_CAP = 1000  # Per lane and tenant, so that a backlog does not slow the pag
 # Work is never due later than it expires, so what is about to expire is at the front of its lane.
 _FRONT = f"""
 SELECT front.lane, front.tenant, sum(stuck)::int,
-       coalesce(sum(waiting) FILTER (WHERE (SELECT expires_at FROM events_event WHERE id = event) <= %s), 0)::int
+       coalesce(sum(waiting)
+                FILTER (WHERE (SELECT expires_at FROM events_event WHERE id = event) <= %s), 0)::int
 FROM unnest(%s::smallint[], %s::int[]) AS front (lane, tenant) CROSS JOIN LATERAL (
     SELECT event, count(*) AS waiting, count(*) FILTER (WHERE due_at < %s) AS stuck FROM (
         SELECT event, due_at FROM {{table}}
@@ -67,8 +68,7 @@ class Spend(NamedTuple):
 
 
 def backlogs(tenant_id: int | None, now: datetime) -> dict[Lane, Backlog]:
-    """Every lane. Digests are in no tenant's order, so their lane is shown only for all tenants."""
-    found = {lane: Backlog() for lane in LANES.values() if lane != DIGESTS or tenant_id is None}
+    found = {lane: Backlog() for lane in LANES.values()}
     soon = now + EXPIRING_WITHIN
     with sql.batch_transaction():
         for table, statement in _QUEUES:
@@ -84,8 +84,9 @@ def backlogs(tenant_id: int | None, now: datetime) -> dict[Lane, Backlog]:
         lease = now - STUCK_AFTER + queue.LEASE
         for code, stuck in sql.fetch(_STUCK_SENDING, {"lease": lease, "tenant": tenant_id}):
             found[LANES[code]] = found[LANES[code]]._replace(stuck_sending=stuck)
-        if tenant_id is None and (member := DigestMember.objects.order_by("due_at").first()):
-            found[DIGESTS] = Backlog(_age(member.due_at, now))
+        digests = digest_members.QUEUE.oldest_due([DIGESTS.code], now)
+        ages = [_age(due_at, now) for _, tenant, due_at in digests if tenant_id in (None, tenant)]
+        found[DIGESTS] = Backlog(max(ages, default=0))
     return found
 
 
