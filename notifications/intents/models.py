@@ -26,7 +26,11 @@ class Intent(models.Model):
     class Meta:
         indexes = [
             models.Index(fields=["recipient", "event_id"], name="intents_by_person"),
-            models.Index(fields=["tenant", "updated_at"], condition=Q(state__in=[5, 9]), name="dead_letters"),
+            models.Index(
+                fields=["tenant", "updated_at", "channel", "reason", "version"],
+                condition=Q(state__in=[5, 9]),
+                name="dead_letters",
+            ),
         ]
 
 

@@ -106,7 +106,7 @@ class Migration(migrations.Migration):
                     models.Index(fields=["recipient", "event_id"], name="intents_by_person"),
                     models.Index(
                         condition=models.Q(("state__in", [5, 9])),
-                        fields=["tenant", "updated_at"],
+                        fields=["tenant", "updated_at", "channel", "reason", "version"],
                         name="dead_letters",
                     ),
                 ],
