@@ -79,8 +79,12 @@ class _SmtpSink(asyncio.Protocol):
         self._in_data = False
         self._end.note(self._probe)
         if self._delay:
-            asyncio.get_running_loop().call_later(self._delay, self._transport.write, b"250 ok\r\n")
+            asyncio.get_running_loop().call_later(self._delay, self._confirm)
         return b"" if self._delay else b"250 ok\r\n"
+
+    def _confirm(self) -> None:
+        if not self._transport.is_closing():
+            self._transport.write(b"250 ok\r\n")
 
     def _answer(self, line: bytes) -> bytes:
         verb = line[:4].upper()

@@ -33,6 +33,8 @@ _TYPE = {
     "content": {"en": {"title": "Status change"}},
 }
 _PASSING = (State.QUEUED, State.DEFERRED, State.SENDING, State.RETRYING, State.DIGESTED)
+_FINAL = tuple(state for state in State if state not in _PASSING)
+_OUTGOING = tuple(channel for channel in Channel if channel is not Channel.INBOX)
 _SUBSCRIBED = f"""
 SELECT tenant_id, id, categories FROM recipients_endpoint
 WHERE recipient_id = {TENANT_ITSELF} AND tenant_id = ANY(%s::int[]) AND disabled_reason = ''
@@ -42,8 +44,8 @@ WHERE recipient_id = {TENANT_ITSELF} AND tenant_id = ANY(%s::int[]) AND disabled
 class Interest(NamedTuple):
     """What a callback wants to hear of. Its endpoint's `categories` holds it, as "email.sent" and so on."""
 
-    channels: Sequence[Channel] = tuple(channel for channel in Channel if channel is not Channel.INBOX)
-    states: Sequence[State] = tuple(state for state in State if state not in _PASSING)
+    channels: Sequence[Channel] = _OUTGOING
+    states: Sequence[State] = _FINAL
 
     @classmethod
     def of(cls, subjects: Sequence[str]) -> "Interest":

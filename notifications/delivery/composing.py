@@ -94,7 +94,7 @@ class Composition:
         key = event.number, kind.id
         if key not in self._composers:
             if event.has_secrets and event.number not in self._secrets:
-                raise RenderError("Its secret fields have been purged.")
+                raise RenderError(kind.spec.key, 1, "its secret fields have been purged")
             fact = event.fact(self._secrets.get(event.number))
             self._composers[key] = Composer(kind, case.channel, fact, brand_of(notice.tenant))
         content = self._composers[key].render(reader, link)

@@ -145,7 +145,7 @@ def _requeue(chosen: list[tuple[LockedIntent, Case]], now: datetime) -> None:
         lane = lane_of(notice, case.channel)
         lane = lane._replace(priority=Priority.BULK) if len(chosen) > 100 else lane
         for destination in case.destinations:
-            key = (*intent[:3], destination.number)
+            key = intent.event, intent.recipient, intent.channel, destination.number
             row = notice.tenant.id, notice.kind.id, lane.code, Phase.WAITING, at_once(now), intent.sources
             items.append(queue.NewItem(*key, *row, last.get(key, 0)))
         changes.append(

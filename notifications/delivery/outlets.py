@@ -6,22 +6,30 @@ from queue import SimpleQueue
 from threading import Thread
 
 from notifications.channels.adapter import Outcome
+from notifications.core.lanes import Lane
+from notifications.core.vocabulary import Channel, Priority
 from notifications.delivery.calls import Call
 
 # Besides a call for each thread, an outlet holds what it can send in this time. That makes batches large
 # enough to be cheap, and is all that a crash can leave unknown.
 _LOOKAHEAD_SECONDS = 0.05
-_MAX_LOOKAHEAD = 256
+_MAX_LOOKAHEAD = {Priority.TRANSACTIONAL: 0, Priority.ENGAGEMENT: 32, Priority.BULK: 256}
 _STALLED_SECONDS = 1.0
 _NARROWING = 0.8
 _ROUNDS_TO_WIDEN = 10
 
 
+def max_lookahead(lane: Lane) -> int:
+    """Push and webhooks are sent again after a crash, so they have nothing to lose by it."""
+    return _MAX_LOOKAHEAD[lane.priority if lane.work in (Channel.EMAIL, Channel.SMS) else Priority.BULK]
+
+
 class Outlet:
-    def __init__(self, concurrency: int, done: Callable[[Call], None]) -> None:
+    def __init__(self, concurrency: int, lookahead: int, done: Callable[[Call], None]) -> None:
         self.concurrency = concurrency
         self.in_flight = 0
         self._window = float(concurrency)  # Narrower while the provider says that we are too many.
+        self._max_lookahead = lookahead
         self._done = done
         self._waiting: SimpleQueue[Call | None] = SimpleQueue()  # Much cheaper than an executor.
         self._threads = 0
@@ -31,7 +39,9 @@ class Outlet:
     @property
     def room(self) -> int | None:
         """None while it is full and nothing comes back."""
-        lookahead = min(_MAX_LOOKAHEAD, int(self.concurrency * _LOOKAHEAD_SECONDS / self._seconds_a_call))
+        lookahead = min(
+            self._max_lookahead, int(self.concurrency * _LOOKAHEAD_SECONDS / self._seconds_a_call)
+        )
         room = int(self._window) + (lookahead if self._window >= self.concurrency else 0) - self.in_flight
         return None if room <= 0 and self.quiet_for() > _STALLED_SECONDS else max(0, room)
 

@@ -30,6 +30,7 @@ def set_paused(
     Only an `operator` may name one of the environment's accounts, which all tenants share.
     """
     action = "sending.paused" if paused else "sending.resumed"
+    channel: int | None
     if "provider" in target:
         if len(target) > 1:
             raise Invalid("A provider is paused by itself, with no type, channel or note.", field="provider")

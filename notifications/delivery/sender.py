@@ -16,7 +16,7 @@ from notifications.core.lanes import Lane
 from notifications.delivery import queue
 from notifications.delivery.calls import Call
 from notifications.delivery.claiming import Claim, claim
-from notifications.delivery.outlets import Outlet
+from notifications.delivery.outlets import Outlet, max_lookahead
 from notifications.delivery.recording import record
 
 logger = logging.getLogger(__name__)
@@ -83,7 +83,7 @@ class Sender:
         for tenant in {call.item.tenant for call in claimed.calls}:
             self._outlets_of[tenant] = set()
         for call in claimed.calls:
-            self._outlets_of[call.item.tenant].add(call.account and call.account.id)
+            self._outlets_of[call.item.tenant].add(call.account.id if call.account else None)
             self._outlet(call.account).submit(call)
         return claimed
 
@@ -112,7 +112,7 @@ class Sender:
             if account:
                 usual = adapter_class(account.adapter).calls_at_once(self._lane.priority)
                 threads = account.concurrency or usual
-            self._outlets[key] = Outlet(threads, self._note_finished)
+            self._outlets[key] = Outlet(threads, max_lookahead(self._lane), self._note_finished)
         return self._outlets[key]
 
     def _note_finished(self, call: Call) -> None:
@@ -123,7 +123,7 @@ class Sender:
     def _record(self) -> None:
         calls = [self._finished.popleft() for _ in range(len(self._finished))]
         for call in calls:
-            self._outlets[call.account and call.account.id].in_flight -= 1
+            self._outlets[call.account.id if call.account else None].in_flight -= 1
         give_up_at = time.monotonic() + _RECORD_PATIENCE_SECONDS
         while calls:  # These results exist nowhere else, so outlast a restart of the database.
             try:

@@ -251,6 +251,15 @@ def test_sandbox_tenant_reaches_only_its_allow_list(smtp):
     assert [mail.to.lower() for mail in smtp.received] == ["bo@staff.example"]
 
 
+def test_message_whose_secret_is_gone_is_not_sent_without_it(product, smtp):
+    product.define(channels=["email"], secret=["link"])
+    event = product.send(data={"link": "S3CRET"})
+    route()
+    EventSecret.objects.all().delete()
+    run()
+    assert (product.outcome(event), smtp.calls) == (("failed", "render_error"), 0)
+
+
 def test_secret_is_sent_but_not_stored_and_is_purged_when_final(product, api, smtp):
     product.define(
         channels=["email"], secret=["link"], content={"en": {"title": "Reset", "url": "{{ data.link }}"}}

@@ -168,7 +168,7 @@ def test_throttling_narrows_an_outlet_and_success_widens_it_again():
         def make(self):
             pass
 
-    outlet = Outlet(10, lambda call: None)
+    outlet = Outlet(10, 0, lambda call: None)
     for _ in range(5):
         outlet._make(Answered(Outcome.THROTTLED))
     assert outlet.room == 3

@@ -35,7 +35,9 @@ class Command(TenantCommand):
 
     def handle_list(self, limit: int, **options: Any) -> None:
         intents = self._selected(options)
-        rows = [("WHEN", "EVENT", "RECIPIENT", "TYPE", "CHANNEL", "STATE", "REASON", "PROVIDER", "CODE")]
+        rows: list[tuple[str, ...]] = [
+            ("WHEN", "EVENT", "RECIPIENT", "TYPE", "CHANNEL", "STATE", "REASON", "PROVIDER", "CODE")
+        ]
         for intent in describe_intents(list(intents[: max(1, limit)])):
             last = intent["attempts"][-1] if intent["attempts"] else {}
             names = (
