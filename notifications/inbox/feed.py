@@ -16,7 +16,8 @@ _AT = f"""
 SELECT {", ".join(_FIELDS)}
 FROM unnest(%s::bigint[], %s::timestamptz[], %s::bigint[]) AS wanted (person, moment, event)
 CROSS JOIN LATERAL (
-    SELECT * FROM inbox_inboxitem WHERE recipient_id = person AND created_at = moment AND event_id = event LIMIT 1
+    SELECT * FROM inbox_inboxitem
+    WHERE recipient_id = person AND created_at = moment AND event_id = event LIMIT 1
 ) AS item ORDER BY created_at, event_id
 """
 

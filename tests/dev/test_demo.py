@@ -6,8 +6,13 @@ from pathlib import Path
 
 import httpx
 import pytest
+from playwright.sync_api import expect
 
 from tests.dev.harness import CHECKOUT, INSTALLED, eventually
+
+pytest_plugins = ["tests.browser"]
+
+PATIENCE = 60_000
 
 
 def test_demo_says_what_became_of_each_event(dev):
@@ -19,8 +24,12 @@ def test_demo_says_what_became_of_each_event(dev):
 
 def test_demo_people_are_told_in_their_own_language(dev):
     english, german, japanese = (
-        dev.request("GET", f"/v1/recipients/{person}/inbox").json()["items"][0]["title"]
-        for person in ("demo-ada", "demo-jonas", "demo-yuki")
+        dev.request("GET", f"/v1/recipients/{person}/inbox?category={category}").json()["items"][0]["title"]
+        for person, category in [
+            ("demo-ada", "mentions"),
+            ("demo-jonas", "billing"),
+            ("demo-yuki", "security"),
+        ]
     )
     assert len({english, german, japanese}) == 3
     assert re.search("[ぁ-ん]", japanese)
@@ -40,9 +49,26 @@ def test_printed_login_opens_the_admin_with_its_styles(dev):
         page = browser.post(
             form.url, data={"username": user, "password": password, "csrfmiddlewaretoken": token}
         )
-        assert page.url == url
+        assert page.url == f"{url}t/default/"
         files = re.findall(r'"(/static/[^"]+)"', page.text + browser.get("/docs").text)
         assert {browser.get(file).status_code for file in files} == {200}
+
+
+def test_first_address_is_the_demo_page_whose_buttons_fill_the_sandbox(dev, chromium):
+    url = re.search(r"http://\S+", dev.output[dev.output.index("Tidings is ready") :])[0]
+    with chromium.new_context() as context:
+        page = context.new_page()
+        page.goto(f"{url}?as=demo-noor")
+        expect(page.get_by_role("button", name="Notifications, 1 new")).to_be_visible(timeout=PATIENCE)
+        for button in page.locator("form button").all():
+            with page.expect_response("**/buttons/**") as answer:
+                button.click()
+            assert answer.value.status == 202
+        for channel, words in [("push", "Priya Nair"), ("sms", "Noor"), ("email", "Search now covers")]:
+            caught = page.locator("#messages .sent", has=page.locator(f".{channel}"), has_text=words)
+            expect(caught.first).to_be_visible(timeout=PATIENCE)
+        expect(page.get_by_role("button", name="Notifications, 4 new")).to_be_visible(timeout=PATIENCE)
+        assert "p8Lw2NcV" not in page.locator("#messages").inner_text()
 
 
 def test_only_the_users_own_events_use_email_url(dev, mailbox):

@@ -261,6 +261,8 @@ def test_next_person_sees_nothing_of_the_last(shop, visit, tell):
     on_element(page, "inbox.token = argument", shop.token(sub="bo", scope="inbox"))
     expect(titles(opened(page))).to_have_text(["For Bo"])
     expect(button(page, "Preferences")).to_be_hidden()
+    on_element(page, "inbox.getToken = async () => argument; inbox.open()", shop.token())
+    expect(titles(page)).to_have_text(["For Ada"])
 
 
 def test_page_on_an_origin_that_is_not_allowed_is_told_why(visit, api):

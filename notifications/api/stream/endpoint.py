@@ -1,4 +1,4 @@
-"""The WebSocket's life: a token first, then frames until the token ends. It closes with 4000 plus a status."""
+"""A WebSocket's life: a token first, then frames until the token ends. It closes with 4000 plus a status."""
 
 import asyncio
 from contextlib import ExitStack, suppress

@@ -22,7 +22,7 @@ _RETRY_SECONDS = 0.5
 
 
 class Subscriptions:
-    """`heard` is also called, with empty news, whenever a subscription begins: something may have been missed."""
+    """`heard` also gets empty news whenever a subscription begins, as something may have been missed."""
 
     def __init__(self, people: Collection[int], heard: Callable[[int, News], None]) -> None:
         self._people = people
@@ -52,8 +52,9 @@ class Subscriptions:
             async with asyncio.timeout(_PULSE_SECONDS):
                 await pubsub.subscribe(_PULSE)
             # The library would reconnect by itself, and hide that messages were lost.
-            pubsub.connection.deregister_connect_callback(pubsub.on_connect)
-            pubsub.connection.register_connect_callback(self._reconnected)
+            connection: Any = pubsub.connection
+            connection.deregister_connect_callback(pubsub.on_connect)
+            connection.register_connect_callback(self._reconnected)
             self._changed = set(self._people)
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(self._subscribe(pubsub))

@@ -44,7 +44,7 @@ class SigningSecret(serializers.Serializer):
 class TokensView(ApiView):
     @route(Scope.SEND, "createToken", body=NewToken, responses={201: Token})
     def post(self, request: Request, recipient_id: str) -> Response:
-        """For /v1/me. An unknown id is created. A token both reads and writes, so the key needs `read` too."""
+        """For /v1/me. An unknown id is created. A token reads and writes, so the key needs `read` too."""
         if Scope.READ not in self.caller.scopes:
             raise exceptions.PermissionDenied("This needs the scopes 'send' and 'read'.")
         wishes = parse(NewToken(), request.data)
