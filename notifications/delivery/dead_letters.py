@@ -146,8 +146,10 @@ def _requeue(chosen: list[tuple[LockedIntent, Case]], now: datetime) -> None:
         lane = lane._replace(priority=Priority.BULK) if len(chosen) > 100 else lane
         for destination in case.destinations:
             key = intent.event, intent.recipient, intent.channel, destination.number
-            row = notice.tenant.id, notice.kind.id, lane.code, Phase.WAITING, at_once(now), intent.sources
-            items.append(queue.NewItem(*key, *row, last.get(key, 0)))
+            item = queue.NewItem(
+                *key, notice.tenant.id, notice.kind.id, lane.code, Phase.WAITING, at_once(now)
+            )
+            items.append(item._replace(sources=intent.sources, attempts=last.get(key, 0)))
         changes.append(
             transitions.decided(case, State.QUEUED, Reason.REPLAYED)._replace(version=notice.kind.id)
         )
