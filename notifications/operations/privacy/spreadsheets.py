@@ -56,7 +56,7 @@ def trail_csv(tenant_id: int, actor: Actor, **limits: Any) -> Iterator[str]:
 def actions_csv(tenant_id: int, actor: Actor, **limits: Any) -> Iterator[str]:
     """Who did what, likewise."""
     scope = _audited(tenant_id, "actions.exported", actor, Scope(**limits))
-    return map(_csv, chain([[_ACTIONS_HEADER]], _action_rows(tenant_id, scope)))
+    return chain([_csv([_ACTIONS_HEADER])], map(_csv, _action_rows(tenant_id, scope)))
 
 
 def _audited(tenant_id: int, action: str, actor: Actor, scope: Scope) -> Scope:
