@@ -1,4 +1,4 @@
-"""Django's `migrate`, and then the settings that free the locks of a host that vanished or froze.
+"""Django's `migrate`, and then the settings of Tidings' database sessions.
 
 They are set on the role because PgBouncer refuses them as connection options, and at every run because a
 restored dump lacks them.
@@ -11,6 +11,8 @@ from django.core.management.commands import migrate
 from notifications.core import sql
 
 _SESSION_SETTINGS = {
+    "jit": "off",  # Compiling a query over many partitions takes ten times as long as running it.
+    # The rest free the locks of a host that vanished or froze.
     "idle_in_transaction_session_timeout": "30s",
     "tcp_keepalives_idle": "10s",
     "tcp_keepalives_interval": "5s",
