@@ -1,14 +1,14 @@
 """Every setting comes from the environment; docs/configuration.md lists them."""
 
+import logging
 from pathlib import Path
 from urllib.parse import urlsplit
 
-import environ
-
+from config.environment import Environment
 from config.production import refuse_unsafe_environment, refuse_unsound_retention
 from config.sentry import start_sentry
 
-env = environ.Env()
+env = Environment()
 
 TIDINGS_DEVELOPMENT = env.str("TIDINGS_ENV", "production") == "development"
 if not TIDINGS_DEVELOPMENT:
@@ -196,7 +196,9 @@ LOGGING = {
     "loggers": {
         "notifications": {"level": env.str("TIDINGS_LOG_LEVEL", "INFO")},
         "django": {"handlers": [], "level": "ERROR"},
+        "uvicorn": {"handlers": [], "propagate": True},
     },
 }
+logging.captureWarnings(True)
 
 start_sentry(env.str("SENTRY_DSN", ""))

@@ -37,6 +37,12 @@ def test_process_with_no_settings_names_them_all_without_a_traceback():
     assert [name for name in SOUND if name not in done.stderr] == []
 
 
+def test_a_variable_that_cannot_be_read_is_named():
+    command, faulty = [sys.executable, CHECKOUT / "manage.py", "help"], {"TIDINGS_PROVIDERS": '[{"password'}
+    done = subprocess.run(command, env=faulty, capture_output=True, text=True)
+    assert done.stderr == "TIDINGS_PROVIDERS must be valid JSON.\n"
+
+
 @pytest.mark.parametrize(
     ("days", "named"),
     [((0, 0, 1, 1), "1 or more"), ((9, 10, 9, 9), "BODY_RETENTION"), ((9, 9, 20, 19), "TRAIL_RETENTION")],
