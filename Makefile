@@ -14,7 +14,7 @@ run: .venv/.product
 	@exec .venv/bin/python manage.py dev --demo $(ARGS)
 
 test: setup
-	.venv/bin/python -m pytest $(ARGS)
+	.venv/bin/python -m pytest --numprocesses 3 --dist loadfile $(ARGS)
 
 lint: setup
 	.venv/bin/ruff check .

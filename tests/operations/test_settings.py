@@ -21,9 +21,7 @@ SOUND = {
 
 
 @pytest.mark.parametrize("name", ["SECRET_KEY", "TIDINGS_ENCRYPTION_KEYS"])
-@pytest.mark.parametrize(
-    "weak", ["", "abcdefghijklmnop", "ab" * 40, "django-insecure-" + SOUND["SECRET_KEY"]]
-)
+@pytest.mark.parametrize("weak", ["", "abcdefghijklmnop", "ab" * 40, "django-insecure-" + "0123456789" * 5])
 def test_production_refuses_a_weak_secret(name, weak):
     refuse_unsafe_environment(SOUND)
     with pytest.raises(ImproperlyConfigured, match=f"{name} must be a random secret"):
