@@ -21,8 +21,8 @@ def _trusting_routing(objection: Callable[..., Any]) -> Callable[..., Any]:
     return lambda case, now: None if case.routed else objection(case, now)
 
 
-def _fresh_ids(message_id: Callable[..., str]) -> Callable[..., str]:
-    return lambda *key: message_id(*key[:3], secrets.randbits(32))
+def _fresh_ids(intent_id: Callable[..., str]) -> Callable[..., str]:
+    return lambda *key: intent_id(*key) + secrets.token_hex(4)
 
 
 def _hiding_unknowns(after: Callable[..., Any]) -> Callable[..., Any]:
@@ -38,7 +38,7 @@ GUARDS: dict[str, tuple[str, str, Callable[..., Any]]] = {
     "at-most-once": ("delivery.retries", "after", _retrying_unknowns),
     "unknown": ("delivery.retries", "after", _hiding_unknowns),
     "recheck": ("intents.policy", "objection", _trusting_routing),
-    "stable-ids": ("delivery.composing", "message_id", _fresh_ids),
+    "stable-ids": ("delivery.composing", "intent_id", _fresh_ids),
     "sweeper": ("operations.sweeper", "wake", lambda wake: lambda lanes: None),
 }
 

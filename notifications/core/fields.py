@@ -1,5 +1,6 @@
 """Strict DRF building blocks, shared by everything that reads a caller's document."""
 
+import json
 import re
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime, time, timedelta
@@ -19,6 +20,7 @@ from notifications.core.vocabulary import Code
 MAX_DEPTH = 32
 MAX_DATA_BYTES = 256 * 1024
 
+_EXPONENT = re.compile(rb"\de\+?\d\d")
 _TOO_DEEP = f"At most {MAX_DEPTH} levels of nesting are allowed."
 _UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")  # The second is half an emoji, as a careless cut leaves it.
 
@@ -189,7 +191,15 @@ class JsonObject(serializers.DictField):
             refuse(_TOO_DEEP, "too_large")
         if not self.allow_nul and b"\\u0000" in encoded.replace(b"\\\\", b""):
             refuse("The character U+0000 is not allowed.")
+        if not self.allow_nul and _EXPONENT.search(encoded):
+            json.loads(encoded, parse_float=_refuse_huge)
         return data
+
+
+def _refuse_huge(number: str) -> None:
+    """PostgreSQL would give it back as an integer too long to encode."""
+    if abs(float(number)) >= 2**63:
+        refuse("A number must be smaller than 2^63.", "too_large")
 
 
 def _too_deep(data: dict[str, Any]) -> bool:

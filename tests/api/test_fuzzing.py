@@ -66,10 +66,9 @@ def known(api, settings):
 def test_no_request_gets_a_server_error(api, known, part):
     schema = schemathesis.openapi.from_wsgi("/openapi.json", get_wsgi_application())
     operations = [result.ok() for result in schema.get_all_operations()][part::SLICES]
-    token = api.post("recipients/ada/tokens", {"scope": "inbox preferences devices webhooks"})["token"]
     statuses, failures = Counter(), {}
 
-    def call(case, use_known):
+    def call(token, case, use_known):
         if use_known:
             case.path_parameters = {n: known.get(n, value) for n, value in case.path_parameters.items()}
         credential = token if case.path.startswith("/v1/me") else api.key
@@ -80,13 +79,31 @@ def test_no_request_gets_a_server_error(api, known, part):
 
     for operation in sorted(operations, key=lambda each: (each.method == "delete", -len(each.path))):
         cases = operation.as_strategy() | operation.as_strategy(generation_mode=GenerationMode.NEGATIVE)
-        bounded = settings(
-            max_examples=EXAMPLES, phases=[Phase.generate], suppress_health_check=list(HealthCheck)
-        )
-        bounded(
-            given(cases, strategies.sampled_from([True, True, False]))(lambda case, use: call(case, use))
-        )()
+        api.patch("recipients/ada", {})  # An earlier operation may have erased her, or replaced the secret.
+        token = api.post("recipients/ada/tokens", {"scope": "inbox preferences devices webhooks"})["token"]
+
+        @settings(max_examples=EXAMPLES, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
+        @given(strategies.just(token), cases, strategies.sampled_from([True, True, False]))
+        def fuzz(token, case, use_known):
+            call(token, case, use_known)
+
+        fuzz()
 
     pipeline.run()  # What was accepted must not break a worker either.
+    print(dict(statuses))
     assert failures == {}
     assert statuses[200] > len(operations) / 2, statuses
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "body"),
+    [
+        ("PATCH", "recipients/ada", {"data": {"a": 1e20}}),
+        ("PUT", "types/note", TYPE | {"schema": {"maximum": 1e20}}),
+        ("PUT", "types/note", TYPE | {"examples": [{"data": {"a": -1e19}}]}),
+        ("PATCH", "policy", {"rules": [{"category": "note", "when": {"a": 1e20}}]}),
+    ],
+)
+def test_a_number_that_postgresql_would_return_as_a_huge_integer_is_refused(api, method, path, body):
+    api.put("types/note", TYPE)
+    assert "2^63" in api.call(method, path, body, status=422)["detail"]

@@ -1,0 +1,158 @@
+"""Each stated limit, against a real web process with capped memory. Effort is measured in its CPU time."""
+
+import base64
+import json
+import os
+import resource
+import sys
+
+import httpx
+import psutil
+import pytest
+
+from chaos.timeline import wait_until
+from notifications.operations.dev.children import IMPORT_ROOT, Child
+from notifications.operations.dev.servers import free_port
+
+MB = 1 << 20
+HEADROOM = 600 * MB  # Over what the process needs when idle. Threads' stacks count towards it.
+CPU_SECONDS = 3
+
+
+def event(**fields):
+    return "POST", "events", {"type": "note", "to": ["ada"]} | fields
+
+
+def kind(body="Hello", **fields):
+    content = {"en": {"title": "Hello", "body": body}}
+    return "PUT", "types/new", {"channels": {"inbox": {}}, "content": content, "examples": [{}]} | fields
+
+
+def names(count):
+    return [f"n{number}" for number in range(count)]
+
+
+def nested(levels):
+    return json.loads('{"a":' * levels + "{}" + "}" * levels)
+
+
+def forking(levels):
+    steps = {f"d{n}": {"anyOf": [{"$ref": f"#/$defs/d{n + 1}"}] * 2} for n in range(levels)}
+    return {"$defs": steps | {f"d{levels}": {"required": ["z"]}}, "$ref": "#/$defs/d0"}
+
+
+def attachment(size):
+    return {"filename": "a", "content_type": "a/b", "content_base64": base64.b64encode(bytes(size)).decode()}
+
+
+def rebound(expression, times):
+    return kind("{% set a = [1] %}" + f"{{% set a = {expression} %}}" * times + "{{ a | list }}")
+
+
+TREE = {"required": ["z"], "anyOf": [{"properties": {"a": {"$ref": "#"}}}] * 4}
+PERSON = "recipients/ada"
+
+# The request, and words of its refusal.
+CASES = {
+    "request": (lambda: ("POST", "events", bytes(16 * MB + 1)), "16 MB"),
+    "request in chunks": (lambda: ("POST", "events", (bytes(MB) for _ in range(17))), "16 MB"),
+    "data": (lambda: event(data={"a": "x" * 256 * 1024}), "256 KB"),
+    "data of empty lists": (
+        lambda: ("POST", "events", _raw_data(b"[" + b"[]," * 5_000_000 + b"[]]")),
+        "values",
+    ),
+    "data, by far": (lambda: ("POST", "events", _raw_data(b"[" + b"[]," * 990_000 + b"[]]")), "256 KB"),
+    "depth": (lambda: event(data=nested(33)), "32 levels"),
+    "depth past the parser's": (lambda: ("POST", "events", b"[" * MB), "32 levels"),
+    "digits": (lambda: ("POST", "events", _raw_data(b"9" * (15 * MB))), "JSON"),
+    "to": (lambda: event(to=names(10_001)), "10,000"),
+    "to, by far": (lambda: event(to=[0] * 1_900_000), "10,000"),
+    "except": (lambda: event(**{"except": names(10_001)}), "10,000"),
+    "id": (lambda: event(id="x" * 256), "255"),
+    "unknown keys": (lambda: event(**dict.fromkeys(names(500_000), 0)), "Unknown key"),
+    "attachment bytes": (lambda: event(attachments=[attachment(10 * MB + 1)]), "10 MB"),
+    "attachments": (lambda: event(attachments=[attachment(1)] * 51), "50"),
+    "schedule": (lambda: event(send_at="8000-01-01T00:00:00Z"), "366"),
+    "batch": (lambda: ("POST", "events/batch", {"events": [{}] * 1001}), "1,000"),
+    "page": (lambda: ("GET", "events?limit=201", None), "200"),
+    "recipient's data": (lambda: ("PATCH", PERSON, {"data": {"a": "x" * 16 * 1024}}), "16 KB"),
+    "recipients": (lambda: ("POST", "recipients/batch", {"recipients": [{}] * 1001}), "1,000"),
+    "subscribers": (lambda: ("POST", "topics/t/subscribers", {"add": names(10_001)}), "10,000"),
+    "muted": (lambda: ("PATCH", f"{PERSON}/preferences", {"muted": {"actors": names(1001)}}), "1,000"),
+    "rules": (lambda: ("PATCH", "policy", {"rules": [{"category": "note", "when": {}}] * 101}), "100"),
+    "categories": (lambda: ("PATCH", "policy", {"categories": {name: {} for name in names(501)}}), "500"),
+    "type": (lambda: kind("x" * MB), "1024 KB"),
+    "examples": (lambda: kind(examples=[{}] * 21), "20"),
+    "template": (lambda: kind("x" * 200_001), "200"),
+    "statements": (lambda: kind("{% set a = 1 %}" * 1001), "1,000 statements"),
+    "tag": (lambda: kind("{{ data" + ".a" * 90_000 + " }}"), "2,000 characters"),
+    "tag behind braces": (lambda: kind("{{ {1: {1: 1}}" + ".a" * 90_000 + " }}"), "not closed"),
+    "tag behind raw": (lambda: kind("{% raw %}{% endrawx {# {% endraw %}{{ data" + ".a" * 90_000), "2,000"),
+    "loops": (lambda: kind("{% for a in range(9999) %}" * 3 + "x" + "{% endfor %}" * 3), "too much work"),
+    "long text": (lambda: kind("{{ 'x' * 2000000000 }}"), "too much work"),
+    "doubled text": (lambda: kind("{% set a = 'x' %}" + "{% set a = a ~ a %}" * 60), "too much work"),
+    "endless macro": (lambda: kind("{% macro f() %}{{ f() }}{% endmacro %}{{ f() }}"), "recursion"),
+    "doubled list": (lambda: rebound("a + a", 60), "2,000 parts"),
+    "branching list": (lambda: rebound("[a, a]", 60), "2,000 parts"),
+    "deep list": (lambda: rebound("[" * 60 + "a" + "]" * 60, 990), "2,000 parts"),
+    "padding": (lambda: kind("{{ '{:2000000000}'.format('a') }}"), "method 'format'"),
+    "indent": (lambda: kind("{{ [[1]] | tojson(indent=2000000000) }}"), "one digit"),
+    "schema": (lambda: kind(schema={"description": "x" * 256 * 1024}), "256 KB"),
+    "schema that forks": (lambda: kind(schema=forking(60)), "too many ways"),
+    "schema that recurses": (lambda: event(type="tree", data=nested(30)), "too many ways"),
+    "huge pattern": (lambda: kind(schema={"pattern": "((a{999}){999}){999}"}), "regular expression"),
+    "backtracking": (lambda: event(type="text", data={"a": "a" * 200_000 + "b"}), "does not match"),
+}
+
+
+def _raw_data(value):
+    return b'{"type": "note", "to": ["ada"], "data": {"a": ' + value + b"}}"
+
+
+@pytest.fixture
+def web(api, settings, postgres, tmp_path):
+    port, database = free_port(), settings.DATABASES["default"]["NAME"]
+    environment = {
+        "PATH": os.environ["PATH"],
+        "TIDINGS_ENV": "development",
+        "DATABASE_URL": f"{postgres.url.rpartition('/')[0]}/{database}",
+        "REDIS_URL": settings.REDIS_URL,
+    }
+    command = [sys.executable, "-m", "uvicorn", "config.asgi:application", "--port", str(port)]
+    headers, log = {"Authorization": f"Bearer {api.key}"}, tmp_path / "log"
+    with log.open("w") as output:
+        child = Child(command, cwd=IMPORT_ROOT, env=environment, stdout=output)
+    try:
+        assert wait_until(lambda: "running on" in log.read_text(), 120), log.read_text()
+        url = f"http://127.0.0.1:{port}/v1/"
+        with httpx.Client(base_url=url, headers=headers, timeout=120, trust_env=False) as client:
+            client.patch(PERSON, json={}).raise_for_status()
+            process = psutil.Process(child.process.pid)
+            process.rlimit(resource.RLIMIT_DATA, (process.memory_info().data + HEADROOM,) * 2)
+            yield client, process
+    finally:
+        child.finish()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux can cap another process's memory.")
+def test_each_limit_is_a_cheap_refusal_that_names_it(api, web):
+    client, process = web
+    for key, schema in {
+        "note": {},
+        "tree": TREE,
+        "text": {"properties": {"a": {"pattern": "^(a+)+$"}}},
+    }.items():
+        api.put(f"types/{key}", {"channels": {}, "schema": schema})
+    wrong = {}
+    for name, (build, words) in CASES.items():
+        method, path, body = build()
+        before = process.cpu_times().user
+        try:
+            response = client.request(method, path, **{"json" if isinstance(body, dict) else "content": body})
+        except httpx.TransportError as error:
+            pytest.fail(f"'{name}' got no answer: {error!r}")
+        spent = process.cpu_times().user - before
+        if response.status_code not in (400, 413, 422) or words not in response.text or spent > CPU_SECONDS:
+            wrong[name] = response.status_code, response.text[:300], spent
+    assert not wrong, "\n".join(map(str, wrong.items()))
+    assert client.post("events", json=event()[2]).status_code == 202
