@@ -196,7 +196,9 @@ LOGGING = {
     "loggers": {
         "notifications": {"level": env.str("TIDINGS_LOG_LEVEL", "INFO")},
         "django": {"handlers": [], "level": "ERROR"},
-        "uvicorn": {"handlers": [], "propagate": True},
+        # Naming a logger resets those below it, which undoes uvicorn's --log-level and --no-access-log.
+        "uvicorn": {"handlers": [], "level": "WARNING", "propagate": True},
+        "uvicorn.access": {"handlers": [], "propagate": False},
     },
 }
 logging.captureWarnings(True)

@@ -5,10 +5,12 @@ import subprocess
 import sys
 from pathlib import Path
 
+import httpx
 import pytest
 from django.core.exceptions import ImproperlyConfigured
 
 from config.production import refuse_unsafe_environment, refuse_unsound_retention
+from tests.inbox.conftest import Server
 
 CHECKOUT = Path(__file__).parents[2]
 SOUND = {
@@ -56,3 +58,10 @@ def test_the_manual_lists_every_variable_once():
     read = {name for path in sources for name in reading.findall(path.read_text())} - {"PYTHONWARNINGS"}
     listed = re.findall(r"^\| `([A-Z_]+)` \|", (CHECKOUT / "docs/configuration.md").read_text(), re.M)
     assert (read - set(listed), len(listed)) == (set(), len(set(listed)))
+
+
+def test_the_web_server_logs_no_path(capfd):
+    with Server("-m", "uvicorn", "config.asgi:application", "--no-access-log", **SOUND) as server:
+        answer = httpx.get(f"{server.url}/v1/suppressions/email/maya@example.com", trust_env=False)
+    assert answer.status_code == 301
+    assert "maya" not in "".join(capfd.readouterr())
