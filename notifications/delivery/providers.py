@@ -61,12 +61,13 @@ def change_account(account: ProviderAccount, fields: Mapping[str, Any], actor: A
     account = ProviderAccount.objects.select_for_update().get(id=account.id)
     old, patch = settings_of(account), fields.get("settings", {})
     new = merge_patch(old, patch)
-    kept = secret_names(account) & old.keys() - patch.keys()
-    if kept and _whereabouts(account, check_settings(account.adapter, new)) != _whereabouts(account, old):
+    if _whereabouts(account, check_settings(account.adapter, new)) != _whereabouts(account, old):
         # Otherwise whoever may edit an account could have its stored credentials sent to their own server.
-        raise Invalid(
-            "Give this again when you change where the account connects.", field=f"settings.{min(kept)}"
-        )
+        if kept := secret_names(account) & old.keys() - patch.keys():
+            raise Invalid(
+                "Give this again when you change where the account connects.", field=f"settings.{min(kept)}"
+            )
+        new = merge_patch(visible_settings(account), patch)  # A secret that is an object must come whole.
     return _save(account, new, fields, "changed", actor)
 
 

@@ -43,6 +43,17 @@ def test_stored_password_does_not_follow_the_account_elsewhere(api, account, cha
     api.patch("providers/smtp", {"settings": change | {"password": "hunter2"}})
 
 
+def test_part_of_a_secret_does_not_take_the_rest_elsewhere(api, account):
+    server, elsewhere = account(FcmServer()), "http://localhost:1"
+    for change in (
+        {"endpoint": elsewhere, "service_account": {}},
+        {"service_account": {"token_uri": elsewhere}},
+    ):
+        assert "private_key" in str(api.patch("providers/fcm", {"settings": change}, status=422))
+    api.patch("providers/fcm", {"settings": {"service_account": {"private_key_id": "2"}}})
+    api.patch("providers/fcm", {"settings": server.settings | {"endpoint": elsewhere}})
+
+
 @pytest.mark.parametrize(
     ("body", "status", "word"),
     [
