@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from django.db import transaction
-from django.db.models import Q
-from django.db.models.functions import Lower
+from django.db.models import Q, TextField, Value
+from django.db.models.functions import Coalesce, Lower
 
 from notifications.audit.actions import Actor, ActorKind
 from notifications.channels.adapter import Outcome, Receipt, Report
@@ -89,7 +89,7 @@ def _settle(attempt: Attempt, receipt: Receipt, now: datetime) -> None:
     news = Attempt.objects.filter(Q(report=None) | Q(report__in=weaker), pk=attempt.pk).update(
         report=receipt.report,
         report_code=printable(receipt.code),
-        provider_id=attempt.provider_id or printable(receipt.provider_id),
+        provider_id=Coalesce("provider_id", _id_to_learn(attempt, receipt), output_field=TextField()),
     )
     state, reason = _STATES[receipt.report]
     if not news or (state is State.FAILED and _tried_since(attempt)):
@@ -99,6 +99,13 @@ def _settle(attempt: Attempt, receipt: Receipt, now: datetime) -> None:
     change_intents([Change(*key, state, reason)], Cause.RECEIPT, now)
     if receipt.report is Report.COMPLAINED:
         measuring.count_complaint(attempt)
+
+
+def _id_to_learn(attempt: Attempt, receipt: Receipt) -> Value:
+    """Erasure clears the provider's id, and a late receipt must not bring it back."""
+    if attempt.provider_id or Recipient.objects.filter(id=attempt.recipient_id, erased=True).exists():
+        return Value(None)
+    return Value(printable(receipt.provider_id))
 
 
 def _tried_since(attempt: Attempt) -> bool:

@@ -70,6 +70,14 @@ def test_complaint_suppresses_the_address_and_counts_once(product, ses):
     assert counted == [(1,)]
 
 
+def test_late_receipt_does_not_restore_the_providers_id_of_an_erased_person(product, ses):
+    event = mail(product)
+    product.api.delete("recipients/ada")
+    tell(ses, "Complaint")
+    [attempt] = product.intent(event)["attempts"]
+    assert (attempt["receipt"], attempt["provider_message_id"]) == ("complained", None)
+
+
 def test_receipt_settles_an_unknown(product, ses):
     ses.script("hang_up")
     event = mail(product)
