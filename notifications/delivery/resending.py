@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from datetime import datetime
+from typing import Any
 
 from notifications.audit.actions import Actor, record_action
 from notifications.catalog.spec import TypeSpec
@@ -86,7 +87,7 @@ def _copy(case: Case, number: int, name: str, now: datetime) -> Case:
     if original.has_secrets:
         raise Conflict(_SECRET_GONE)
     if original.origin != Origin.PRODUCT:
-        raise Conflict("A digest cannot be sent twice.")
+        raise Conflict(f"A {Origin(original.origin).label} cannot be sent twice.")
     Event.objects.create(
         id=number,
         external_id=name,
@@ -100,7 +101,18 @@ def _copy(case: Case, number: int, name: str, now: datetime) -> Case:
         occurred_at=original.occurred_at,
         expires_at=original.expires_at,
         payload=seal({"data": original.data, "actor": original.actor}),
-        audience=seal({"people": []}),  # So that routing it again could never add the other channels.
+        audience=seal(_audience(case)),
         attachments=Event.objects.values_list("attachments", flat=True).get(id=original.number),
     )
     return replace(case, notice=load_notices([number])[number], sources=None)
+
+
+def _audience(case: Case) -> dict[str, Any]:
+    """Their roles and `via` address. It names nobody, so no replay can add the other channels."""
+    person, audience = case.person.number, case.notice.event.audience
+    assert audience
+    return {
+        "people": [],
+        "roles": [(person, role) for role in audience.roles.get(person, ())],
+        "via": [(*key, address) for key, address in audience.via.items() if key == (person, case.channel)],
+    }

@@ -50,7 +50,7 @@ class Opened(NamedTuple):
     @property
     def is_resent(self) -> bool:
         """Support's copy of an event for one person, whom only its intent names."""
-        return self.audience == {"people": []} and "sources" not in self.payload
+        return self.audience.get("people") == [] and "sources" not in self.payload
 
 
 def event_pages(tenant_ids: set[int], after: int) -> Iterator[tuple[int, list[Opened]]]:
