@@ -227,12 +227,21 @@ def test_beat_finishes_an_interrupted_erasure_and_reads_old_events(product, tena
 
 
 def test_copy_that_support_sent_again_is_emptied_too(product, api):
-    product.send(data={"text": "Her diagnosis"})
+    product.send([{"id": "ada", "via": {"email": "new@example.com"}}], data={"text": "Her diagnosis"})
     run()
     resend(Intent.objects.get(state=State.SENT), "click", COMMAND, timezone.now())
     run()
     api.delete("recipients/ada")
     assert "Her diagnosis" not in decrypted()
+
+
+def test_resending_does_not_put_a_shared_events_data_into_their_export(product, api):
+    product.send(["ada", "bo"], data={"about_bo": "His diagnosis"})
+    run()
+    sent = Intent.objects.get(state=State.SENT, recipient__external_id="ada")
+    resend(sent, "click", COMMAND, timezone.now())
+    run()
+    assert "His diagnosis" not in str(api.get("recipients/ada/export"))
 
 
 def test_rejected_event_loses_them_and_keeps_the_others(product, tenant, api):

@@ -88,7 +88,7 @@ def _events(person: Recipient, opened: Sequence[mentions.Opened]) -> dict[int, d
     for event in opened:
         if event.number in names:
             acted = event.actor_id == person.external_id
-            alone = event.is_resent or (event.people == [person.id] and "sources" not in event.payload)
+            alone = event.people == [person.id] and "sources" not in event.payload
             described[event.number] = dict(
                 zip(("id", "type", "occurred_at"), names[event.number], strict=True)
             )
