@@ -76,7 +76,7 @@ def test_only_exposed_fields_are_shown(expose, shown):
     [
         ({"key": "tidings.digest"}, "key"),
         ({"catgory": "a"}, "catgory"),
-        ({"channels": {"push": {"opaque": True}}}, "channels.push.opaque"),
+        ({"channels": {"push": {"opaque": "very"}}}, "channels.push.opaque"),
         ({"channels": {"inbox": HOURLY}}, "channels.inbox.digest"),
         ({"channels": {"webhook": {"unless_seen": "5m"}}}, "channels.webhook.unless_seen"),
         (

@@ -12,6 +12,7 @@ SERVERS = {
     "anymail": (servers.PostmarkServer, "email"),
     "apns": (servers.ApnsServer, "push"),
     "fcm": (servers.FcmServer, "push"),
+    "push_relay": (servers.PushRelayServer, "push"),
     "ses": (servers.SesServer, "email"),
     "smtp": (servers.SmtpServer, "email"),
     "twilio": (servers.TwilioServer, "sms"),
@@ -46,7 +47,7 @@ def test_each_answer_yields_the_right_state_and_copies(
     product.define(channels=[channel], priority="transactional")
     product.person(phone=PHONE)
     if channel == "push":
-        add_device(product, "ab" * 32, adapter)
+        add_device(product, "ab" * 32, "fcm" if adapter == "fcm" else "apns")
     if channel == "webhook":
         add_webhook(product, server.url)
     else:

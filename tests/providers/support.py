@@ -50,7 +50,9 @@ def webhook(**changes):
 def message_for(server, **changes):
     if server.adapter == "webhook":
         return webhook(to=f"{server.url}/hook", **changes)
-    return {"twilio": sms, "fcm": push, "apns": push}.get(server.adapter, email)(**changes)
+    return {"twilio": sms, "fcm": push, "apns": push, "push_relay": push}.get(server.adapter, email)(
+        **changes
+    )
 
 
 def validated(name, settings):

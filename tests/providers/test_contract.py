@@ -18,6 +18,7 @@ SERVERS = {
     "anymail": servers.PostmarkServer,
     "apns": servers.ApnsServer,
     "fcm": servers.FcmServer,
+    "push_relay": servers.PushRelayServer,
     "ses": servers.SesServer,
     "smtp": servers.SmtpServer,
     "twilio": servers.TwilioServer,

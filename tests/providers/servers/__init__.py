@@ -4,6 +4,7 @@ from tests.providers.servers.anymail import PostmarkServer
 from tests.providers.servers.apns import ApnsServer
 from tests.providers.servers.fcm import FcmServer
 from tests.providers.servers.http import Reply
+from tests.providers.servers.push_relay import PushRelayServer
 from tests.providers.servers.scripted import Behaviour
 from tests.providers.servers.ses import SesServer
 from tests.providers.servers.smtp import SmtpServer
@@ -15,6 +16,7 @@ __all__ = [
     "Behaviour",
     "FcmServer",
     "PostmarkServer",
+    "PushRelayServer",
     "Reply",
     "SesServer",
     "SmtpServer",
