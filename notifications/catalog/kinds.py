@@ -10,16 +10,19 @@ from typing import Any
 import jsonschema_rs
 
 from notifications.catalog import schemas
-from notifications.catalog.models import NotificationType, TypeVersion
+from notifications.catalog.models import RESERVED_PREFIX, NotificationType, TypeVersion
 from notifications.catalog.shapes import WEEKDAYS, TypeDocument
 from notifications.catalog.spec import Bypass, ChannelSpec, Digest, Limit, TypeSpec
 from notifications.catalog.values import MASK
 from notifications.catalog.wording import Wording
+from notifications.core import sql
 from notifications.core.clocks import Schedule
 from notifications.core.fields import parse
 from notifications.core.vocabulary import Channel, Priority
 
 MAX_REMEMBERED = 512
+
+_CURRENT = "SELECT current_id FROM catalog_notificationtype WHERE tenant_id = %s AND key = ANY(%s::text[])"
 
 _remembered: OrderedDict[int, "Kind"] = OrderedDict()
 _lock = Lock()
@@ -73,8 +76,9 @@ def kinds_by_id(ids: Iterable[int]) -> dict[int, Kind]:
 
 def current_kinds(tenant_id: int, keys: Iterable[str]) -> dict[str, Kind]:
     """Unknown keys are left out."""
-    types = NotificationType.objects.visible().filter(tenant_id=tenant_id, key__in=set(keys))
-    return {kind.spec.key: kind for kind in kinds_by_id(types.values_list("current_id", flat=True)).values()}
+    visible = [key for key in keys if not key.startswith(RESERVED_PREFIX)]
+    ids = [version for (version,) in sql.fetch(_CURRENT, [tenant_id, visible])]
+    return {kind.spec.key: kind for kind in kinds_by_id(ids).values()}
 
 
 def kind_at(tenant_id: int, key: str, number: int) -> Kind | None:

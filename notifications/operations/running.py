@@ -12,8 +12,8 @@ from django.db import DatabaseError, InterfaceError, close_old_connections
 from django.utils import timezone
 
 from notifications.core import lanes
-from notifications.core.lanes import DIGESTS, FAN_OUT, Lane
-from notifications.core.vocabulary import Channel
+from notifications.core.lanes import DIGESTS, FAN_OUT, Lane, Stage
+from notifications.core.vocabulary import Channel, Priority
 from notifications.delivery.sender import Sender
 from notifications.routing import digests, fan_out, router
 
@@ -21,6 +21,8 @@ logger = logging.getLogger(__name__)
 
 _RECRUIT_SECONDS = 0.5
 _BACKLOG_EVENTS = 100
+# After a small batch. Chasing a steady trickle one event at a time would take a whole core.
+_GATHER_SECONDS = 0.025
 
 _signals = {lane: threading.Event() for lane in lanes.LANES.values()}
 _running = {lane: threading.Lock() for lane in lanes.LANES.values()}
@@ -34,7 +36,7 @@ def wake_up(lane: Lane) -> None:
     while signal.is_set() and not stopping() and _running[lane].acquire(blocking=False):
         try:
             signal.clear()
-            drain(lane, _Recruiter(lane), signal)
+            drain(lane, _Pace(lane), signal)
         except (DatabaseError, InterfaceError):  # A restart or a deadlock; the sweeper will call again.
             logger.warning("A lane was interrupted", exc_info=True, extra={"context": {"lane": lane.name}})
             close_old_connections()
@@ -55,14 +57,22 @@ def drain(
     return None
 
 
-class _Recruiter:
-    """While there is a backlog it keeps waking the lane, and Redis deals the wake-ups round the workers."""
+class _Pace:
+    """Asked before each batch whether to go on.
+
+    While there is a backlog it keeps waking the lane, and Redis deals the wake-ups round the workers.
+    """
 
     def __init__(self, lane: Lane) -> None:
         self._lane = lane
         self._next_call = 0.0
+        self._gathers = lane.work is Stage.ROUTING and lane.priority is not Priority.TRANSACTIONAL
+        self._has_looked = False
 
     def __call__(self, backlog: bool) -> bool:
+        if self._gathers and self._has_looked and not backlog:
+            time.sleep(_GATHER_SECONDS)
+        self._has_looked = True
         if backlog and time.monotonic() >= self._next_call:
             self._next_call = time.monotonic() + _RECRUIT_SECONDS
             lanes.wake([self._lane])
