@@ -39,7 +39,8 @@ class Resets:
     @contextmanager
     def steady(self, per_second: int = 10) -> Iterator[list[tuple[float, float]]]:
         """Sends at a fixed pace, whatever the answers. Afterwards the list holds (sent at, milliseconds)."""
-        stop, samples = threading.Event(), []
+        stop = threading.Event()
+        samples: list[tuple[float, float]] = []
         with ThreadPoolExecutor(9) as pool:
             sends = []
 

@@ -28,7 +28,7 @@ class Problem(serializers.Serializer):
 class Schema(AutoSchema):
     """Adds what is true of every route: its scope, its errors, and that unknown keys are refused."""
 
-    def get_description(self) -> str:
+    def get_description(self) -> str:  # type: ignore[override]
         scope = self._token_scope() or getattr(getattr(self.view, self.method.lower()), "scope", None)
         return (
             f"{super().get_description()}\n\nScope: `{scope}`.".strip()

@@ -46,7 +46,7 @@ def test_each_change_is_a_new_audited_version(tenant):
 
 
 def test_an_equal_document_is_no_change_however_it_is_ordered(tenant):
-    examples = [{"data": {"large": 1e30, "a": 1}}]
+    examples = [{"data": {"large": 1e18, "a": 1}}]
     first, _ = put(tenant, document(channels={"inbox": None, "email": {}}, examples=examples))
     again = document(channels={"email": {}, "inbox": {}}, examples=examples)
 

@@ -1,11 +1,12 @@
 import os
+from typing import Any
 
 from django.db import migrations
 
 from notifications.core.crypto import wrap
 
 
-def create_root_key(apps, editor):
+def create_root_key(apps: Any, editor: Any) -> None:
     apps.get_model("core", "RootKey").objects.create(wrapped=wrap(os.urandom(32)))
     # The id 1 is relied on, and a failed first attempt would have used it up.
     apps.get_model("core", "RootKey").objects.update(id=1)
