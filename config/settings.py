@@ -42,7 +42,7 @@ EMAIL_URL = env.str("EMAIL_URL", "")
 DEFAULT_FROM_EMAIL = env.str("DEFAULT_FROM_EMAIL", f"Tidings <no-reply@{urlsplit(TIDINGS_URL).hostname}>")
 REDIS_URL = env.str("REDIS_URL", "redis://127.0.0.1:6379/0")
 
-DATABASES = {"default": env.db_url("DATABASE_URL", "postgres:///tidings")}
+DATABASES = {"default": env.postgres("DATABASE_URL", "postgres:///tidings")}
 DATABASES["default"] |= {
     "CONN_MAX_AGE": None,
     "CONN_HEALTH_CHECKS": True,
@@ -194,7 +194,7 @@ LOGGING = {
     # Libraries stay at WARNING: at INFO several of them log URLs and phone numbers.
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {
-        "notifications": {"level": env.str("TIDINGS_LOG_LEVEL", "INFO")},
+        "notifications": {"level": env.log_level("TIDINGS_LOG_LEVEL", "INFO")},
         "django": {"handlers": [], "level": "ERROR"},
         # Naming a logger resets those below it, which undoes uvicorn's --log-level and --no-access-log.
         "uvicorn": {"handlers": [], "level": "WARNING", "propagate": True},

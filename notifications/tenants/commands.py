@@ -6,7 +6,6 @@ from typing import Any
 
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import BaseCommand, CommandError
-from django.db import OperationalError
 
 from notifications.core.errors import Invalid, NotFound, Refusal
 from notifications.core.fields import did_you_mean
@@ -55,8 +54,6 @@ class TenantCommand(BaseCommand):
             raise CommandError("\n".join(map(str, refusal.faults))) from None
         except ImproperlyConfigured as error:
             raise CommandError(error) from None
-        except OperationalError as error:
-            raise CommandError(f"The database cannot be used: {str(error).splitlines()[0]}") from None
 
     def print_table(self, rows: Sequence[Sequence[object]]) -> None:
         cells = [[str(cell) for cell in row] for row in rows]
