@@ -8,7 +8,7 @@ from threading import Thread
 from notifications.channels.adapter import Outcome
 from notifications.core.lanes import Lane
 from notifications.core.vocabulary import Channel, Priority
-from notifications.delivery.calls import Call
+from notifications.delivery.calls import NOT_STARTED, Call
 
 # Besides a call for each thread, an outlet holds what it can send in this time. That makes batches large
 # enough to be cheap, and is all that a crash can leave unknown.
@@ -30,6 +30,7 @@ class Outlet:
         self.in_flight = 0
         self._window = float(concurrency)  # Narrower while the provider says that we are too many.
         self._max_lookahead = lookahead
+        self._timely = float(concurrency + lookahead)  # Smaller while claims take too long to be used.
         self._done = done
         self._waiting: SimpleQueue[Call | None] = SimpleQueue()  # Much cheaper than an executor.
         self._threads = 0
@@ -42,7 +43,8 @@ class Outlet:
         lookahead = min(
             self._max_lookahead, int(self.concurrency * _LOOKAHEAD_SECONDS / self._seconds_a_call)
         )
-        room = int(self._window) + (lookahead if self._window >= self.concurrency else 0) - self.in_flight
+        size = self._window + (lookahead if self._window >= self.concurrency else 0)
+        room = int(min(size, self._timely)) - self.in_flight
         return None if room <= 0 and self.quiet_for() > _STALLED_SECONDS else max(0, room)
 
     def quiet_for(self) -> float:
@@ -69,7 +71,11 @@ class Outlet:
         started = time.monotonic()
         call.make()
         self._last_progress = time.monotonic()
-        self._seconds_a_call += (max(1e-5, self._last_progress - started) - self._seconds_a_call) / 4
+        if call.result is NOT_STARTED:  # A claim as large would be as late, for ever: halve the next.
+            self._timely = max(1.0, self._timely - 0.5)
+        else:
+            self._timely = min(self.concurrency + self._max_lookahead, self._timely + 0.25)
+            self._seconds_a_call += (max(1e-5, self._last_progress - started) - self._seconds_a_call) / 4
         if call.result.outcome is Outcome.THROTTLED and not call.result.one_destination:
             self._window = max(1.0, self._window * _NARROWING)
         elif self._window < self.concurrency:
