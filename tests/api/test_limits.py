@@ -2,17 +2,12 @@
 
 import base64
 import json
-import os
 import resource
 import sys
 
 import httpx
 import psutil
 import pytest
-
-from chaos.timeline import wait_until
-from notifications.operations.dev.children import IMPORT_ROOT, Child
-from notifications.operations.dev.servers import free_port
 
 MB = 1 << 20
 HEADROOM = 600 * MB  # Over what the process needs when idle. Threads' stacks count towards it.
@@ -110,28 +105,13 @@ def _raw_data(value):
 
 
 @pytest.fixture
-def web(api, settings, postgres, tmp_path):
-    port, database = free_port(), settings.DATABASES["default"]["NAME"]
-    environment = {
-        "PATH": os.environ["PATH"],
-        "TIDINGS_ENV": "development",
-        "DATABASE_URL": f"{postgres.url.rpartition('/')[0]}/{database}",
-        "REDIS_URL": settings.REDIS_URL,
-    }
-    command = [sys.executable, "-m", "uvicorn", "config.asgi:application", "--port", str(port)]
-    headers, log = {"Authorization": f"Bearer {api.key}"}, tmp_path / "log"
-    with log.open("w") as output:
-        child = Child(command, cwd=IMPORT_ROOT, env=environment, stdout=output)
-    try:
-        assert wait_until(lambda: "running on" in log.read_text(), 120), log.read_text()
-        url = f"http://127.0.0.1:{port}/v1/"
-        with httpx.Client(base_url=url, headers=headers, timeout=120, trust_env=False) as client:
-            client.patch(PERSON, json={}).raise_for_status()
-            process = psutil.Process(child.process.pid)
-            process.rlimit(resource.RLIMIT_DATA, (process.memory_info().data + HEADROOM,) * 2)
-            yield client, process
-    finally:
-        child.finish()
+def web(api, web_process):
+    url, headers = f"{web_process.url}/v1/", {"Authorization": f"Bearer {api.key}"}
+    with httpx.Client(base_url=url, headers=headers, timeout=120, trust_env=False) as client:
+        client.patch(PERSON, json={}).raise_for_status()
+        process = psutil.Process(web_process.process.pid)
+        process.rlimit(resource.RLIMIT_DATA, (process.memory_info().data + HEADROOM,) * 2)
+        yield client, process
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux can cap another process's memory.")

@@ -1,6 +1,3 @@
-from io import StringIO
-
-from django.core.management import call_command
 from django.test import Client
 
 PHONE = "+12025550142"
@@ -30,9 +27,3 @@ def report(url, body, headers=None):
 
 def report_signed(callback):
     return report(callback.url, callback.body, {"X-Twilio-Signature": callback.headers["X-Twilio-Signature"]})
-
-
-def command(*words):
-    output = StringIO()
-    call_command(*words, stdout=output)
-    return output.getvalue()

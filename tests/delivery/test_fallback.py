@@ -1,7 +1,8 @@
 import pytest
 
-from tests.delivery.support import PHONE, add_device, command, report, report_signed
+from tests.delivery.support import PHONE, add_device, report, report_signed
 from tests.pipeline import route, run
+from tests.processes import command
 from tests.providers.servers import FcmServer, SesServer
 
 NOT_NEEDED = ("suppressed", "not_needed")

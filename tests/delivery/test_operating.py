@@ -4,8 +4,9 @@ import pytest
 from django.core.management import CommandError
 
 from notifications.delivery import dead_letters
-from tests.delivery.support import command, tries
+from tests.delivery.support import tries
 from tests.pipeline import route, run
+from tests.processes import command
 from tests.providers.servers import SmtpServer
 
 

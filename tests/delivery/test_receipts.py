@@ -10,8 +10,9 @@ from notifications.delivery import queue
 from notifications.delivery.models import EarlyReceipt
 from notifications.delivery.reconciler import reconcile
 from notifications.delivery.recording import record
-from tests.delivery.support import PHONE, command, report, report_signed
+from tests.delivery.support import PHONE, report, report_signed
 from tests.pipeline import Product, claim, route, run, together
+from tests.processes import command
 from tests.providers.servers import SesServer, TwilioServer
 from tests.providers.servers.ses import sns_envelope
 

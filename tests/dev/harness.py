@@ -4,7 +4,6 @@ import os
 import shlex
 import subprocess
 import sys
-import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,19 +11,11 @@ import httpx
 import psutil
 
 from notifications.operations.dev.servers import free_port
+from tests.processes import CHECKOUT, eventually
 
-CHECKOUT = Path(__file__).parents[2]
 # CI names the `tidings` of an installed wheel here.
 INSTALLED = os.environ.get("TIDINGS_COMMAND")
 TIDINGS = [INSTALLED] if INSTALLED else [sys.executable, str(CHECKOUT / "manage.py")]
-
-
-def eventually(condition, seconds=180):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "The condition never came true."
-        time.sleep(0.05)
-    return result
 
 
 def is_alive(process):

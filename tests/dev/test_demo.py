@@ -8,7 +8,8 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
-from tests.dev.harness import CHECKOUT, INSTALLED, eventually
+from tests.dev.harness import INSTALLED
+from tests.processes import CHECKOUT, eventually
 
 pytest_plugins = ["tests.browser"]
 

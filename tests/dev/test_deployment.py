@@ -4,7 +4,7 @@ import shlex
 from django.core.management import call_command
 from ruamel.yaml import YAML
 
-from tests.dev.harness import CHECKOUT
+from tests.processes import CHECKOUT
 
 
 def test_migrations_match_the_models(db, capsys):

@@ -7,7 +7,8 @@ import pytest
 
 from notifications.core.errors import Refusal
 from notifications.operations.dev.folder import DataFolder
-from tests.dev.harness import eventually, is_alive
+from tests.dev.harness import is_alive
+from tests.processes import eventually
 
 
 def only_sentence(result):

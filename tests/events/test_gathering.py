@@ -9,12 +9,11 @@ from django.db import connection, transaction
 from notifications.events.models import Event
 from notifications.recipients.models import Recipient
 from notifications.tenants.actions import issue_key, revoke_key
-from tests.inbox.conftest import web_process  # noqa: F401
 from tests.pipeline import route, wait_until_blocked
 
 
 @pytest.fixture
-def post(web_process, product):  # noqa: F811
+def post(web_process, product):
     product.define(channels=["inbox"])
     with httpx.Client(base_url=web_process.url, trust_env=False, timeout=30) as client:
 

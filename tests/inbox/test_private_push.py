@@ -8,9 +8,8 @@ import pytest
 
 from notifications.channels.providers.push_relay.installs import issue_install_key
 from tests.api_client import Api
-from tests.dev.harness import CHECKOUT
-from tests.inbox.conftest import Server
 from tests.pipeline import run
+from tests.processes import CHECKOUT, Server
 from tests.providers.servers import ApnsServer, FcmServer, WebhookServer
 
 SECRET = "a-relay-secret-for-the-tests-" * 2

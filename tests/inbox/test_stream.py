@@ -13,8 +13,8 @@ from websockets.sync.client import connect
 from notifications.api.stream import endpoint, hub
 from notifications.inbox import news
 from notifications.inbox.models import InboxItem
-from tests.dev.harness import eventually
 from tests.pipeline import route
+from tests.processes import eventually
 
 pytest_plugins = ["tests.browser"]
 

@@ -1,8 +1,6 @@
-import io
 from contextlib import suppress
 
 from cryptography.exceptions import InvalidTag
-from django.core.management import call_command
 from django.test import Client
 from django.utils import timezone
 
@@ -16,12 +14,6 @@ SELECT table_name, column_name FROM information_schema.columns
 WHERE table_schema = 'public' AND data_type = 'bytea' AND table_name !~ '_[0-9]+$'
 """
 _SHORTEST_SEALED = 34
-
-
-def command(*words):
-    output = io.StringIO()
-    call_command(*words, stdout=output)
-    return output.getvalue()
 
 
 def decrypted():

@@ -5,12 +5,12 @@ import os
 import re
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 from ruamel.yaml import YAML
 
-CHECKOUT = Path(__file__).parents[2]
+from tests.processes import CHECKOUT
+
 RULES = CHECKOUT / "deploy" / "alerts.yml"
 GROUPS = YAML(typ="safe").load(RULES)["groups"]
 ALERTS = {rule["alert"]: rule for group in GROUPS for rule in group["rules"] if "alert" in rule}

@@ -6,8 +6,9 @@ from notifications.audit.counts import Measure
 from notifications.delivery.pauses import describe_pauses
 from notifications.operations.complaints import pause_complained_of
 from notifications.operations.statistics import roll_up
-from tests.operations.support import command, post_receipt
+from tests.operations.support import post_receipt
 from tests.pipeline import run
+from tests.processes import command
 from tests.providers.servers import SesServer
 
 

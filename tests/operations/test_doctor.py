@@ -12,8 +12,8 @@ from notifications.core import sql
 from notifications.operations import duties
 from notifications.operations.dev.servers import free_port
 from notifications.operations.doctor import services
-from tests.operations.support import command
 from tests.pipeline import run
+from tests.processes import command
 
 
 def doctor():

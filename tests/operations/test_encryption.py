@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from notifications.audit.models import ActionEntry
 from notifications.core import crypto
 from notifications.core.models import RootKey
-from tests.operations.support import command
 from tests.pipeline import run
+from tests.processes import command
 
 JSON = st.recursive(
     st.none() | st.booleans() | st.integers(-(2**63), 2**63 - 1) | st.text() | st.just("long " * 200),

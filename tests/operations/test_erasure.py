@@ -22,8 +22,9 @@ from notifications.preferences.models import Preference, Suppression
 from notifications.recipients.models import Recipient
 from notifications.tenants.actions import issue_key
 from tests.api_client import Api
-from tests.operations.support import command, decrypted, let_beat_finish_erasures
+from tests.operations.support import decrypted, let_beat_finish_erasures
 from tests.pipeline import Product, claim, in_thread, route, run, wait_until_blocked
+from tests.processes import command
 
 ADA = {"id": "ada", "name": "Ada Lovelace"}
 # These keep the person's number, which leads to an emptied row, and nothing else about them.

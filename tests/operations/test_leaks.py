@@ -20,8 +20,9 @@ from notifications.delivery.models import Delivery
 from notifications.delivery.reconciler import reconcile
 from notifications.operations.dev.binaries import find_postgres
 from notifications.operations.tidying import purge_secrets
-from tests.operations.support import command, decrypted, let_beat_finish_erasures, post_receipt
+from tests.operations.support import decrypted, let_beat_finish_erasures, post_receipt
 from tests.pipeline import route, run
+from tests.processes import command
 from tests.providers.servers import Reply, TwilioServer, WebhookServer
 from tests.providers.servers.smtp import AtRecipient
 

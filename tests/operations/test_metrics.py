@@ -15,8 +15,8 @@ from notifications.intents.codes import Reason, State
 from notifications.operations import statistics, tasks
 from notifications.operations.models import Sample, Total
 from notifications.operations.statistics import rolling
-from tests.operations.support import command
 from tests.pipeline import Product, claim, in_thread, route, run, together
+from tests.processes import command
 from tests.providers.servers import FcmServer, TwilioServer
 
 HOUR = timedelta(hours=1)

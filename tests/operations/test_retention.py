@@ -18,8 +18,8 @@ from notifications.intents.models import Intent
 from notifications.operations import retention
 from notifications.operations.tidying import tidy, trim_actions
 from notifications.recipients.models import Device
-from tests.operations.support import command
 from tests.pipeline import in_thread, run
+from tests.processes import command
 
 MODELS = (StoredBody, Attempt, Intent, InboxItem, Event, EventKey, TrailEntry)
 

@@ -3,16 +3,14 @@ import re
 import secrets
 import subprocess
 import sys
-from pathlib import Path
 
 import httpx
 import pytest
 from django.core.exceptions import ImproperlyConfigured
 
 from config.production import refuse_unsafe_environment, refuse_unsound_retention
-from tests.inbox.conftest import Server
+from tests.processes import CHECKOUT, Server
 
-CHECKOUT = Path(__file__).parents[2]
 SOUND = {
     "TIDINGS_URL": "https://tidings.example.com",
     "SECRET_KEY": secrets.token_urlsafe(48),

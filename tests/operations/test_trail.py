@@ -10,8 +10,8 @@ from django.utils import timezone
 from notifications.audit.models import ActionEntry
 from notifications.core import sql
 from notifications.operations.privacy import spreadsheets
-from tests.operations.support import command
 from tests.pipeline import Product, run
+from tests.processes import command
 
 
 @pytest.fixture(autouse=True)

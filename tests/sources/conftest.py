@@ -1,20 +1,13 @@
-import os
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from urllib.parse import urlsplit
 
 import psycopg
 import pytest
 import redis
-from django.conf import settings
-from django.db import connection
 
 from notifications.operations.dev.servers import Redis
+from tests.processes import database_url
 from tests.sources.support import Front, Shop
-
-
-def _database(postgres, name):
-    return urlsplit(postgres.url)._replace(path=f"/{name}").geturl()
 
 
 @pytest.fixture
@@ -22,18 +15,6 @@ def product(product):
     product.define(channels=["inbox"])
     product.api.patch("recipients/ada", {})
     return product
-
-
-@pytest.fixture
-def tidings_env(db, postgres):
-    """For another process of Tidings on the test's database."""
-    url = _database(postgres, connection.settings_dict["NAME"])
-    return {
-        "PATH": os.environ["PATH"],
-        "TIDINGS_ENV": "development",
-        "DATABASE_URL": url,
-        "REDIS_URL": settings.REDIS_URL,
-    }
 
 
 @pytest.fixture
@@ -60,7 +41,7 @@ def bus(bus_server):
 def shop_database(postgres):
     with psycopg.connect(postgres.url, autocommit=True) as db:
         db.execute("CREATE DATABASE shop")
-    Shop(url := _database(postgres, "shop")).run("migrate")
+    Shop(url := database_url(postgres, "shop")).run("migrate")
     return url
 
 

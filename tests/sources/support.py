@@ -10,12 +10,12 @@ from socketserver import ThreadingMixIn
 from wsgiref.simple_server import WSGIRequestHandler, WSGIServer
 
 import psycopg
-from django.core.management import call_command
 from django.core.wsgi import get_wsgi_application
 from django.db import connection
 
-from tests.dev.harness import CHECKOUT, eventually
+from tests import processes
 from tests.pipeline import route
+from tests.processes import CHECKOUT, eventually
 
 
 def note(text="Hello", **fields):
@@ -30,9 +30,7 @@ def titles(product, name="ada"):
 
 def command(*words):
     """The last line that it prints."""
-    output = io.StringIO()
-    call_command(*map(str, words), stdout=output)
-    return output.getvalue().splitlines()[-1]
+    return processes.command(*words).splitlines()[-1]
 
 
 @contextmanager

@@ -13,7 +13,7 @@ import pytest
 from notifications.events.shapes import NewEvent
 from notifications.operations.dev.servers import free_port
 from tests.api_client import Api
-from tests.dev.harness import CHECKOUT
+from tests.processes import CHECKOUT
 from tests.sources.support import answer_lost, answers, titles
 from tidings_client import AsyncTidings, Event, Refused, Tidings, Unavailable, calls, recipient_token
 

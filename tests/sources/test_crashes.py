@@ -4,7 +4,7 @@ import pytest
 
 from notifications.events.models import Event
 from notifications.operations.dev.servers import free_port
-from tests.dev.harness import eventually
+from tests.processes import eventually
 from tests.sources.support import command, intake_held, note, running, titles
 
 

@@ -8,7 +8,7 @@ from django.core.management import CommandError
 
 from notifications.events.sources.kafka import Kafka
 from notifications.events.sources.messages import receive
-from tests.dev.harness import eventually
+from tests.processes import eventually
 from tests.sources.support import command, note, titles
 
 # Under the classic protocol the mock takes seconds for each rebalance.
