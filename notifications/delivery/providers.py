@@ -1,6 +1,5 @@
 """A tenant's changes to its provider accounts. Each frees the work that was waiting for a usable one."""
 
-import uuid
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,25 +9,16 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from notifications.audit.actions import Actor, record_action
-from notifications.channels.accounts import HEALTHY, adapter_of, fingerprint, settings_of
-from notifications.channels.adapter import Outcome, Result
-from notifications.channels.messages import Email, Message, Push, Sms
+from notifications.channels.accounts import HEALTHY, fingerprint, settings_of
 from notifications.channels.models import ProviderAccount
 from notifications.channels.providers.guard import check_host
 from notifications.channels.registry import adapter_class
 from notifications.channels.shapes import OPTIONS, check_settings
 from notifications.core.crypto import seal
 from notifications.core.errors import Conflict, Invalid, NotFound
-from notifications.core.fields import Text, parse
 from notifications.core.merge import merge_patch
 from notifications.core.vocabulary import Channel
-from notifications.delivery.choosing import sandbox_allows
 from notifications.delivery.queue import release_held
-from notifications.preferences.suppressions import address_hash, suppressed_among
-from notifications.recipients.addresses import EmailAddress, PhoneNumber
-from notifications.tenants.models import Tenant
-
-_TEST_TITLE, _TEST_TEXT = "A test from Tidings", "This provider account works."
 
 
 def accounts_of(tenant_id: int) -> QuerySet[ProviderAccount]:
@@ -90,43 +80,10 @@ def visible_settings(account: ProviderAccount) -> dict[str, Any]:
     return {name: value for name, value in settings_of(account).items() if name not in secrets}
 
 
-def send_test(tenant: Tenant, account: ProviderAccount, to: str, actor: Actor) -> Result:
-    """Straight to the provider, past the queue and the breaker, which a success closes."""
-    message = _test_message(tenant, Channel(account.channel), to)
-    record_action(tenant.id, "provider.tested", actor, account=account.id)
-    try:
-        result = adapter_of(account).send(message)
-    except Exception as error:
-        return Result(Outcome.UNKNOWN, type(error).__name__)
-    if result.outcome is Outcome.ACCEPTED and account.open_until:
-        ProviderAccount.objects.filter(id=account.id).update(**HEALTHY)
-        release_held(account.tenant_id, account.channel, timezone.now())
-    return result
-
-
 def _whereabouts(account: ProviderAccount, settings: Mapping[str, Any]) -> list[Any]:
     """What decides who gets to see the credentials."""
     named = map(settings.get, ("endpoint", "port", "security", "ca_certificate", "provider"))
     return [*adapter_class(account.adapter).endpoints(settings), *named]
-
-
-def _test_message(tenant: Tenant, channel: Channel, to: str) -> Message:
-    shape = {Channel.EMAIL: EmailAddress(), Channel.SMS: PhoneNumber()}.get(channel, Text(max_length=4096))
-    try:
-        to = parse(shape, to)
-    except Invalid as refusal:
-        raise Invalid(refusal.detail, field="to") from None
-    if tenant.sandbox and not sandbox_allows(tenant, channel, to):
-        raise Invalid("A sandbox tenant reaches only its `sandbox_allow` list.", field="to")
-    common: dict[str, Any] = {"id": uuid.uuid4().hex, "to": to, "created_at": timezone.now(), "urgent": True}
-    if channel is Channel.PUSH:
-        return Push(**common, title=_TEST_TITLE, body=_TEST_TEXT, collapse_id=common["id"])
-    if suppressed_among([address_hash(tenant.id, channel, to)]):
-        raise Invalid("This address is on the suppression list.", field="to")
-    if channel is Channel.SMS:
-        return Sms(**common, text=f"{_TEST_TITLE}. {_TEST_TEXT}")
-    sender = deployment.DEFAULT_FROM_EMAIL
-    return Email(**common, sender=sender, subject=_TEST_TITLE, text=_TEST_TEXT, html=f"<p>{_TEST_TEXT}</p>")
 
 
 def _save(

@@ -21,6 +21,7 @@ from notifications.core.vocabulary import Channel
 from notifications.delivery import providers
 from notifications.delivery.attempts import printable
 from notifications.delivery.receipts import apply_receipts
+from notifications.delivery.trying_out import send_test
 from notifications.tenants.models import Scope
 
 
@@ -98,7 +99,7 @@ class TestView(ApiView):
             providers.get_account(self.tenant.id, provider_id),
             parse(TestMessage(), request.data)["to"],
         )
-        result = providers.send_test(self.tenant, account, to, self.caller.actor)
+        result = send_test(self.tenant, account, to, self.caller.actor)
         answer = {"code": printable(result.code), "provider_message_id": printable(result.provider_id)}
         return Response({"outcome": result.outcome.label, **answer})
 

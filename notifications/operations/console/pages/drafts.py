@@ -11,7 +11,7 @@ from notifications.catalog.models import TypeDraft
 from notifications.core.errors import Conflict, Invalid, NotFound, RateLimited, Refusal, TooLarge
 from notifications.core.fields import parse
 from notifications.core.vocabulary import Channel
-from notifications.delivery.draft_tests import send_draft_test
+from notifications.delivery.trying_out import send_draft_test
 from notifications.operations.console.allowances import Allowance
 from notifications.operations.console.fields import form_of, valid
 from notifications.operations.console.pages.providers import accepted

@@ -13,6 +13,7 @@ from notifications.core.fields import parse
 from notifications.core.vocabulary import Channel
 from notifications.delivery import providers as accounts
 from notifications.delivery.attempts import printable
+from notifications.delivery.trying_out import send_test
 from notifications.operations.console.account_form import account_document, account_form
 from notifications.operations.console.fields import form_of
 from notifications.operations.console.roles import Right
@@ -74,7 +75,7 @@ def test_provider(visit: Visit, name: str) -> HttpResponse:
         text="One real message goes straight to the provider. A success closes the account's breaker.",
         form=form_of(to=forms.CharField(label=_ADDRESSES[Channel(account.channel)], max_length=4096)),
         button="Send the test",
-        act=lambda values: accepted(accounts.send_test(visit.tenant, account, values["to"], visit.actor)),
+        act=lambda values: accepted(send_test(visit.tenant, account, values["to"], visit.actor)),
         back=visit.url("providers"),
     )
 
