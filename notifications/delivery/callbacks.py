@@ -14,7 +14,8 @@ from notifications.core.vocabulary import Channel
 from notifications.delivery import queue
 from notifications.delivery.models import Phase
 from notifications.delivery.placing import lane_of
-from notifications.events.models import Event, Origin
+from notifications.events.models import Origin
+from notifications.events.reading import event_names
 from notifications.events.storing import store_internal
 from notifications.intents import transitions
 from notifications.intents.codes import Reason, State
@@ -24,7 +25,7 @@ from notifications.intents.gathering import TENANT_ITSELF, load_notices
 from notifications.intents.ids import intent_id
 from notifications.intents.transitions import Transition
 from notifications.preferences.values import Preferences
-from notifications.recipients.models import Recipient
+from notifications.recipients.people import ids_of
 
 _TYPE = {
     "key": "tidings.status",
@@ -93,12 +94,8 @@ def describe(cases: Sequence[Case]) -> dict[int, dict[str, Any]]:
     changes = {case.notice.event.number: case.notice.event.data["change"] for case in cases}
     if not changes:
         return {}
-    events = Event.objects.filter(id__in={change[0] for change in changes.values()})
-    named = {
-        row[0]: row[1:] for row in events.values_list("id", "external_id", "correlation_id", "type__key")
-    }
-    people = Recipient.objects.filter(id__in={change[1] for change in changes.values()}, erased=False)
-    ids = dict(people.values_list("id", "external_id"))
+    named = event_names({change[0] for change in changes.values()})
+    ids = ids_of({change[1] for change in changes.values()})
     described = {}
     for number, (event, recipient, channel, state, reason) in changes.items():
         key: IntentKey = event, recipient, channel
@@ -106,7 +103,7 @@ def describe(cases: Sequence[Case]) -> dict[int, dict[str, Any]]:
         described[number] = {
             "id": intent_id(*key),
             "event_id": event_id,
-            "correlation_id": correlation_id or event_id,
+            "correlation_id": correlation_id,
             "type": type_key,
             "recipient": ids.get(recipient),
             "channel": Channel(channel).label,

@@ -1,4 +1,4 @@
-"""Intents as the API, `explain` and the admin show them."""
+"""Intents as the API, `explain` and the console show them."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ from notifications.intents.ids import intent_id, intent_key
 from notifications.intents.models import Intent
 from notifications.intents.timing import FOREVER
 from notifications.recipients.ids import destination_id
-from notifications.recipients.models import Recipient
+from notifications.recipients.people import ids_of
 
 _WAITING = (State.DEFERRED, State.RETRYING, State.DIGESTED)
 
@@ -40,8 +40,7 @@ def describe_intents(intents: Sequence[Intent]) -> list[dict[str, Any]]:
     keys = [intent.pk for intent in intents]
     named = Event.objects.filter(id__in={intent.event_id for intent in intents})
     events = {number: names for number, *names in named.values_list("id", "external_id", "correlation_id")}
-    people = Recipient.objects.filter(id__in={intent.recipient_id for intent in intents}, erased=False)
-    ids = dict(people.values_list("id", "external_id"))
+    ids = ids_of({intent.recipient_id for intent in intents})
     kinds = kinds_by_id(intent.version_id for intent in intents)
     histories, attempts = trail.histories(keys), _attempts(keys)
     due = queue.next_due([intent.pk for intent in intents if intent.state in _WAITING and not intent.digest])

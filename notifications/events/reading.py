@@ -89,6 +89,14 @@ def load_attachments(number: int) -> tuple[tuple[str, str, bytes], ...]:
     )
 
 
+def event_names(numbers: Collection[int]) -> dict[int, tuple[Any, ...]]:
+    """(id, correlation id, type's key), of those that are still stored."""
+    rows = Event.objects.filter(id__in=numbers).values_list(
+        "id", "external_id", "correlation_id", "type__key"
+    )
+    return {number: (name, correlation_id or name, key) for number, name, correlation_id, key in rows}
+
+
 def get_event(tenant_id: int, external_id: str) -> Event:
     """By the id that the producer gave it, or that we gave a digest."""
     key = EventKey.objects.filter(tenant_id=tenant_id, external_id=external_id)

@@ -52,6 +52,11 @@ def numbers_of(tenant_id: int, external_ids: Collection[str]) -> dict[str, int]:
     return dict(sql.fetch(_NUMBERS, [sql.array(external_ids), tenant_id])) if external_ids else {}
 
 
+def ids_of(numbers: Collection[int]) -> dict[int, str]:
+    """Of those who have not been erased."""
+    return dict(Recipient.objects.filter(id__in=numbers, erased=False).values_list("id", "external_id"))
+
+
 def save_recipients(
     tenant_id: int, patches: Iterable[Patch], *, revive: bool = True, update: bool = True
 ) -> dict[str, int]:

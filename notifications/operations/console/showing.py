@@ -16,7 +16,7 @@ from notifications.delivery.resending import can_resend
 from notifications.events.models import Event
 from notifications.intents.models import Intent
 from notifications.operations.templatetags.console import words
-from notifications.recipients.models import Recipient
+from notifications.recipients.people import ids_of
 from notifications.tenants.models import ApiKey
 
 _ACTORS = {
@@ -57,8 +57,7 @@ def show_actions(entries: Sequence[ActionEntry]) -> list[dict[str, Any]]:
     keys: dict[Any, str] = {
         k.id: f"API key {k.name or k.prefix}" for k in ApiKey.objects.filter(id__in=actors(ActorKind.API_KEY))
     }
-    named = Recipient.objects.filter(id__in={entry.recipient or 0 for entry in entries}, erased=False)
-    people = dict(named.values_list("id", "external_id"))
+    people = ids_of({entry.recipient or 0 for entry in entries})
     events = _names(Event, "external_id", {entry.event for entry in entries if entry.event})
     names: dict[str, dict[Any, str]] = {
         "user": users,

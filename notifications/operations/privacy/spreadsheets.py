@@ -14,10 +14,10 @@ from notifications.audit.actions import Actor, ActorKind, record_action
 from notifications.audit.models import ActionEntry, TrailEntry
 from notifications.audit.trail import block_start
 from notifications.core.vocabulary import Channel
-from notifications.events.models import Event
+from notifications.events.reading import event_names
 from notifications.intents.codes import Reason, State
 from notifications.intents.ids import intent_id
-from notifications.recipients.models import Recipient
+from notifications.recipients.people import ids_of
 
 _TRAIL_HEADER = [
     "at",
@@ -92,14 +92,14 @@ def _transitions(tenant_id: int, scope: Scope) -> Iterator[tuple[int, int, Trail
 
 
 def _trail_rows(page: list[tuple[int, int, TrailEntry]]) -> Iterator[Sequence[Any]]:
-    events, people = _event_names({row[0] for row in page}), _people_names({row[1] for row in page})
+    events, people = event_names({row[0] for row in page}), ids_of({row[1] for row in page})
     for event, recipient, entry in page:
         event_id, correlation_id, type_key = events.get(event, (None, None, None))
         yield (
             entry.at.isoformat(),
             intent_id(event, recipient, entry.channel),
             event_id,
-            correlation_id or event_id,
+            correlation_id,
             type_key,
             people.get(recipient),
             Channel(entry.channel).label,
@@ -114,7 +114,7 @@ def _action_rows(tenant_id: int, scope: Scope) -> Iterator[list[Sequence[Any]]]:
     entries = _within(ActionEntry.objects.filter(**about).order_by("id"), tenant_id, scope)
     after = 0
     while page := list(entries.filter(id__gt=after)[:_ROWS]):
-        events, people = _event_names({e.event for e in page}), _people_names({e.recipient for e in page})
+        events, people = event_names({e.event for e in page}), ids_of({e.recipient for e in page})
         yield [
             (
                 entry.at.isoformat(),
@@ -128,17 +128,6 @@ def _action_rows(tenant_id: int, scope: Scope) -> Iterator[list[Sequence[Any]]]:
             for entry in page
         ]
         after = page[-1].id
-
-
-def _event_names(numbers: set[int]) -> dict[int, tuple[Any, ...]]:
-    rows = Event.objects.filter(id__in=numbers).values_list(
-        "id", "external_id", "correlation_id", "type__key"
-    )
-    return {row[0]: row[1:] for row in rows}
-
-
-def _people_names(numbers: set[int]) -> dict[int, str]:
-    return dict(Recipient.objects.filter(id__in=numbers, erased=False).values_list("id", "external_id"))
 
 
 def _in_pages(rows: Iterator[Any]) -> Iterator[list[Any]]:
