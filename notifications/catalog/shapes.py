@@ -14,6 +14,7 @@ from notifications.core.fields import (
     BoundedList,
     ClockTime,
     CodeField,
+    Count,
     Duration,
     Flag,
     Identifier,
@@ -21,26 +22,13 @@ from notifications.core.fields import (
     LocaleField,
     Strict,
     Text,
-    did_you_mean,
+    Word,
     refuse,
 )
 from notifications.core.vocabulary import Channel, Priority
 
 WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 MAX_LOCALES = 100
-
-
-class Word(serializers.ChoiceField):
-    def to_internal_value(self, data: Any) -> str:
-        if not isinstance(data, str) or data not in self.choices:
-            word = str(data)[:50]
-            refuse(f"'{word}' is not one of: {', '.join(self.choices)}.{did_you_mean(word, self.choices)}")
-        return data
-
-
-class Count(serializers.IntegerField):
-    def to_internal_value(self, data: Any) -> int:
-        return data if type(data) is int else refuse("Expected a whole number.")
 
 
 class Distinct(BoundedList):

@@ -21,7 +21,7 @@ MAX_DEPTH = 32
 MAX_DATA_BYTES = 256 * 1024
 
 _EXPONENT = re.compile(rb"\de\+?\d\d")
-_TOO_DEEP = f"At most {MAX_DEPTH} levels of nesting are allowed."
+TOO_DEEP = f"At most {MAX_DEPTH} levels of nesting are allowed."
 _UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")  # The second is half an emoji, as a careless cut leaves it.
 
 
@@ -157,6 +157,19 @@ class Flag(serializers.BooleanField):
         return data
 
 
+class Word(serializers.ChoiceField):
+    def to_internal_value(self, data: Any) -> str:
+        if not isinstance(data, str) or data not in self.choices:
+            word = str(data)[:50]
+            refuse(f"'{word}' is not one of: {', '.join(self.choices)}.{did_you_mean(word, self.choices)}")
+        return data
+
+
+class Count(serializers.IntegerField):
+    def to_internal_value(self, data: Any) -> int:
+        return data if type(data) is int else refuse("Expected a whole number.")
+
+
 class CodeField(serializers.ChoiceField):
     def __init__(self, codes: type[Code], **options: Any) -> None:
         self.codes = codes
@@ -182,13 +195,13 @@ class JsonObject(serializers.DictField):
         try:
             encoded = orjson.dumps(data)
         except orjson.JSONEncodeError as error:
-            if _too_deep(data):
-                refuse(_TOO_DEEP, "too_large")
+            if too_deep(data):
+                refuse(TOO_DEEP, "too_large")
             refuse(f"This cannot be stored as JSON ({error}).")
         if len(encoded) > self.max_bytes:
             refuse(f"At most {self.max_bytes // 1024} KB are allowed.", "too_large")
-        if encoded.count(b"{") + encoded.count(b"[") > MAX_DEPTH and _too_deep(data):
-            refuse(_TOO_DEEP, "too_large")
+        if encoded.count(b"{") + encoded.count(b"[") > MAX_DEPTH and too_deep(data):
+            refuse(TOO_DEEP, "too_large")
         if not self.allow_nul and b"\\u0000" in encoded.replace(b"\\\\", b""):
             refuse("The character U+0000 is not allowed.")
         if not self.allow_nul and _EXPONENT.search(encoded):
@@ -202,9 +215,9 @@ def _refuse_huge(number: str) -> None:
         refuse("A number must be smaller than 2^63.", "too_large")
 
 
-def _too_deep(data: dict[str, Any]) -> bool:
+def too_deep(data: dict[str, Any], levels: int = MAX_DEPTH) -> bool:
     level: list[Any] = [data]
-    for _ in range(MAX_DEPTH):
+    for _ in range(levels):
         level = [
             child
             for node in level

@@ -4,7 +4,7 @@ import json
 from typing import Any, NoReturn
 
 from notifications.core.errors import Invalid, Refusal, TooLarge
-from notifications.core.fields import MAX_DEPTH
+from notifications.core.fields import TOO_DEEP
 
 MAX_VALUES = 2_000_000  # Once parsed, tiny values take 25 times their size.
 
@@ -25,6 +25,6 @@ def read_json(content: bytes | str, what: str) -> Any:
             raise TooLarge(f"{what} may hold at most {MAX_VALUES:,} values, counted by commas and brackets.")
         return _decode(text)
     except RecursionError:
-        raise Invalid(f"At most {MAX_DEPTH} levels of nesting are allowed.", code="too_large") from None
+        raise Invalid(TOO_DEEP, code="too_large") from None
     except ValueError as error:
         raise Refusal(f"{what} is not valid JSON: {error}.", code="malformed_json") from None

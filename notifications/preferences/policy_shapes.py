@@ -6,15 +6,17 @@ from typing import Any
 import phonenumbers
 from rest_framework import serializers
 
-from notifications.catalog.shapes import MAX_LOCALES, Count, TypeKey, Word
+from notifications.catalog.shapes import MAX_LOCALES, TypeKey
 from notifications.core.fields import (
     BoundedList,
+    Count,
     Identifier,
     JsonObject,
     LocaleField,
     Strict,
     Text,
     TimeZoneField,
+    Word,
     refuse,
 )
 from notifications.core.vocabulary import Channel

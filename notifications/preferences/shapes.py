@@ -5,8 +5,7 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from notifications.catalog.shapes import Word
-from notifications.core.fields import BoundedList, ClockTime, Flag, Identifier, Strict, refuse
+from notifications.core.fields import BoundedList, ClockTime, Flag, Identifier, Strict, Word, refuse
 from notifications.preferences.values import CADENCES
 
 MAX_CATEGORIES = 500

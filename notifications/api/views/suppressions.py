@@ -7,9 +7,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from notifications.api.base import ApiView, PageQuery, page_of, paged, route
-from notifications.catalog.shapes import Word
 from notifications.core.errors import NotFound
-from notifications.core.fields import CodeField, Strict, parse
+from notifications.core.fields import CodeField, Strict, Word, parse
 from notifications.core.vocabulary import Channel
 from notifications.preferences.models import Suppression, SuppressionReason
 from notifications.preferences.suppressions import entries_for, lift, suppress

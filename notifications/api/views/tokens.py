@@ -7,9 +7,8 @@ from rest_framework.response import Response
 
 from notifications.api import tokens
 from notifications.api.base import ApiView, route
-from notifications.catalog.shapes import Count
 from notifications.core.errors import NotFound
-from notifications.core.fields import Strict, Text, parse, refuse
+from notifications.core.fields import Count, Strict, Text, parse, refuse
 from notifications.tenants.models import Scope
 
 _USUAL_SECONDS = 3600

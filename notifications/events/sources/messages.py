@@ -11,7 +11,7 @@ from django.db import InterfaceError, OperationalError
 
 from notifications.core.crypto import keyed_hash
 from notifications.core.errors import Invalid, Refusal, TooLarge
-from notifications.core.fields import readable_id
+from notifications.core.fields import readable_id, too_deep
 from notifications.core.strict_json import read_json
 from notifications.events.checks import Draft, Envelope
 from notifications.events.intake import accept, count_results
@@ -99,19 +99,8 @@ def _accept_apart(tenant: Tenant, read: list[_Read]) -> list[Draft]:
 
 
 def _rejection(message: Message, read: _Read | None, refusal: Refusal) -> Rejection:
-    if read and _is_shallow(read.document):
+    if read and not too_deep(read.document, _KEPT_DEPTH):
         return Rejection(refusal, read.envelope, read.document)
     body = message.body[:_SAMPLE_BYTES] if isinstance(refusal, TooLarge) else message.body
     headers = "".join(f"{name}: {value}\n" for name, value in message.attributes.items())
     return Rejection(refusal, Envelope(message.source, message.sent_at), None, headers.encode() + body)
-
-
-def _is_shallow(document: Any) -> bool:
-    level = [document]
-    for _ in range(_KEPT_DEPTH):
-        inner = (node.values() if isinstance(node, dict) else node for node in level)
-        if not (
-            level := [child for children in inner for child in children if isinstance(child, dict | list)]
-        ):
-            return True
-    return False
