@@ -1,6 +1,5 @@
 """What the commands that read a file share."""
 
-import gc
 import os
 import sys
 from argparse import ArgumentParser
@@ -13,6 +12,7 @@ from django.core.management import CommandError
 from tqdm import tqdm
 
 from notifications.core.errors import Invalid
+from notifications.core.tuning import tune_for_batches
 from notifications.operations.imports.columns import mapping_of
 from notifications.operations.imports.reports import Fault, Options, Progress, Report
 from notifications.tenants.commands import TenantCommand
@@ -39,7 +39,7 @@ class FileCommand(TenantCommand):
     def load(self, given: dict[str, Any], run: Callable[[IO[bytes], Options, Progress], Report]) -> None:
         chosen = {field.name: given[field.name] for field in fields(Options) if field.name in given}
         options = Options(**chosen, mapping=mapping_of(given.get("map") or ()))
-        gc.set_threshold(100_000)  # A batch makes many objects and no cycles.
+        tune_for_batches()
         try:
             opened = nullcontext(sys.stdin.buffer) if given["file"] == "-" else open(given["file"], "rb")  # noqa: SIM115
         except OSError as error:
