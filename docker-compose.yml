@@ -5,7 +5,7 @@ x-tidings: &tidings
   build: .
   init: true
   restart: unless-stopped
-  stop_grace_period: 60s # Sends in flight get to record their result.
+  stop_grace_period: 75s # Sends in flight get to record their result.
   env_file:
     - path: .env
       required: false

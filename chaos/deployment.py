@@ -21,10 +21,10 @@ from notifications.operations.dev.children import IMPORT_ROOT, Child
 from notifications.operations.dev.servers import Redis, free_port
 from notifications.operations.dev.supervisor import read_procfile
 
-LEASE_SECONDS = 45
+LEASE_SECONDS = 75
 
 _START_SECONDS = 300
-_GRACE_SECONDS = 45
+_GRACE_SECONDS = 75
 # Only for knowing when to start checking. Phase 3 is an unknown send that waits to be looked up.
 _WORK_LEFT = """
 SELECT string_agg(count || ' ' || what, ', ') FROM (

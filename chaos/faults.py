@@ -77,7 +77,7 @@ def of_processes(deployment: Deployment, *, real_leases: bool) -> list[Fault]:
         return [
             *faults,
             Fault("freeze worker past its leases", 2.5, seconds, workers, _freeze),
-            Fault("freeze web or beat for a minute", 1, seconds, others, _freeze),
+            Fault("freeze web or beat for as long", 1, seconds, others, _freeze),
         ]
     return [
         *faults,

@@ -3,10 +3,12 @@
 import pytest
 
 from chaos.checker import Rule, check
+from chaos.deployment import LEASE_SECONDS
 from chaos.evidence import Evidence, Intent
 from chaos.ledger import Event, Ledger
 from chaos.providers import Copy
 from chaos.world import TYPES, person
+from notifications.delivery.queue import LEASE
 
 ADA = person(1)  # With one address on every channel.
 SENT = Intent("sent", claims=(10.0,))
@@ -97,3 +99,7 @@ def test_what_the_promise_allows_passes(outcome):
 )
 def test_what_it_forbids_is_named(outcome, rule):
     assert broken(**outcome) == {rule}
+
+
+def test_a_long_freeze_outlasts_the_real_lease():
+    assert LEASE.total_seconds() == LEASE_SECONDS
