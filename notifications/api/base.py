@@ -19,7 +19,7 @@ from notifications.core.fields import Identifier, Strict, Text, parse
 from notifications.core.ids import PublicIds
 from notifications.recipients.models import Recipient
 from notifications.recipients.people import get_recipient
-from notifications.tenants.models import Tenant
+from notifications.tenants.models import Scope, Tenant
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
@@ -61,6 +61,11 @@ class ApiView(APIView):
 
     def required_scope(self) -> str:
         return self._handler().scope
+
+    def read_back(self, stored: Any) -> Response:
+        """The answer to a change. It shows more than was sent, so a key without `read` gets none."""
+        may_read = self.caller.recipient or Scope.READ in self.caller.scopes
+        return Response(stored) if may_read else Response(status=204)
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)

@@ -7,6 +7,7 @@ from typing import Any
 import orjson
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse
+from psycopg.errors import IdleInTransactionSessionTimeout
 from rest_framework import exceptions
 
 from notifications.core.errors import NotFound, RateLimited, Refusal
@@ -56,7 +57,9 @@ def handle(error: Exception, context: Any) -> HttpResponse | None:
         refusal = Refusal(str(error.detail), code=error.default_code)
         refusal.status = error.status_code
         return respond(refusal)
-    if isinstance(error, (InterfaceError, OperationalError)):
+    if isinstance(error, (InterfaceError, OperationalError)) or isinstance(
+        error.__cause__, IdleInTransactionSessionTimeout
+    ):
         return respond(database_unavailable(error))
     return respond(error) if isinstance(error, Refusal) else None
 

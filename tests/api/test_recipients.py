@@ -1,6 +1,8 @@
 import pytest
 
 from notifications.recipients.people import save_recipients
+from notifications.tenants.actions import issue_key
+from tests.api_client import Api
 from tests.factories import RecipientFactory
 
 
@@ -12,6 +14,15 @@ def test_patch_creates_then_merges_and_null_clears(api):
     assert (ada["name"], ada["email"], ada["locale"]) == (None, "Ada@example.com", "de-DE")
     assert ada["data"] == {"plan": "pro", "b": 2}
     assert api.get("recipients/ada") == ada
+
+
+def test_a_key_that_cannot_read_learns_nothing_from_a_patch(api, tenant):
+    api.patch("recipients/ada", {"email": "ada@example.com"})
+    device = api.post("recipients/ada/devices", {"platform": "fcm", "token": "t"})["id"]
+    sender = Api(issue_key(tenant, ["send"]))
+    for path, body in {"": {"name": "Ada"}, "/preferences": {}, f"/devices/{device}": {}}.items():
+        assert sender.patch(f"recipients/ada{path}", body, status=204) is None
+    assert api.get("recipients/ada")["name"] == "Ada"
 
 
 @pytest.mark.parametrize(

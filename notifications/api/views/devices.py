@@ -53,12 +53,12 @@ class DeviceView(PersonView):
     def get(self, request: Request, device_id: str, **path: str) -> Response:
         return Response(present(get_device(self.recipient, device_id)))
 
-    @route(Scope.SEND, "changeDevice", body=DeviceFilter, responses=Device)
+    @route(Scope.SEND, "changeDevice", body=DeviceFilter, responses={200: Device, 204: None})
     def patch(self, request: Request, device_id: str, **path: str) -> Response:
         device, fields = get_device(self.recipient, device_id), parse(_FILTER, request.data)
         check_filter(self.tenant, fields.get("categories"))
         models.Device.objects.filter(id=device.id, recipient=self.recipient).update(**fields)
-        return self.get(request, device_id)
+        return self.read_back(present(get_device(self.recipient, device_id)))
 
     @route(Scope.SEND, "deleteDevice", responses={204: None})
     def delete(self, request: Request, device_id: str, **path: str) -> Response:

@@ -41,12 +41,12 @@ class PreferencesView(PersonView):
     def get(self, request: Request, **path: str) -> Response:
         return Response(present(self.tenant, stored_preferences(self.tenant, self.recipient.id)))
 
-    @route(Scope.SEND, "changePreferences", body=PreferencesDocument, responses=Preferences)
+    @route(Scope.SEND, "changePreferences", body=PreferencesDocument, responses={200: Preferences, 204: None})
     def patch(self, request: Request, **path: str) -> Response:
         """A JSON merge patch: objects merge, lists are replaced, and `null` returns to the default."""
         patch = parse(_PATCH, request.data)
         stored = change_preferences(self.tenant, self.recipient.id, patch, self.caller.actor)
-        return Response(present(self.tenant, stored))
+        return self.read_back(present(self.tenant, stored))
 
 
 class Switch(serializers.Serializer):

@@ -61,11 +61,11 @@ class RecipientView(PersonView):
     def get(self, request: Request, recipient_id: str) -> Response:
         return Response(present(self.recipient))
 
-    @route(Scope.SEND, "saveRecipient", body=RecipientFields, responses=StoredRecipient)
+    @route(Scope.SEND, "saveRecipient", body=RecipientFields, responses={200: StoredRecipient, 204: None})
     def patch(self, request: Request, recipient_id: str) -> Response:
         """Creates the person, or merges into them. `null` clears a field."""
         save_recipients(self.tenant.id, [{"id": recipient_id, **parse(_FIELDS, request.data)}])
-        return Response(present(self.recipient))
+        return self.read_back(present(self.recipient))
 
     @route(Scope.ADMIN, "eraseRecipient", responses={204: None})
     def delete(self, request: Request, recipient_id: str) -> Response:

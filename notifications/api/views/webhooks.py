@@ -61,12 +61,12 @@ class WebhookView(_OneWebhook):
     def get(self, request: Request, **path: str) -> Response:
         return Response(present(self.endpoint()))
 
-    @route(Scope.SEND, "changeWebhook", body=WebhookChanges, responses=Webhook)
+    @route(Scope.SEND, "changeWebhook", body=WebhookChanges, responses={200: Webhook, 204: None})
     def patch(self, request: Request, **path: str) -> Response:
         """`enabled: true` brings back one that was disabled."""
         fields = parse(WebhookChanges(), request.data)
         check_filter(self.tenant, fields.get("categories"))
-        return Response(present(endpoints.change_endpoint(self.endpoint(), fields, self.caller.actor)))
+        return self.read_back(present(endpoints.change_endpoint(self.endpoint(), fields, self.caller.actor)))
 
     @route(Scope.SEND, "deleteWebhook", responses={204: None})
     def delete(self, request: Request, **path: str) -> Response:
