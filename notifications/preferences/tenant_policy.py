@@ -1,12 +1,16 @@
 """Changing a tenant's policy, which `tenants.policy` reads."""
 
+from collections.abc import Iterable
+from contextlib import suppress
+
 import orjson
 from django.db import transaction
 
-from notifications.audit.actions import Actor, record_action
+from notifications.audit.actions import SYSTEM, Actor, record_action
 from notifications.catalog import kinds
 from notifications.core.errors import Invalid
 from notifications.core.merge import merge_patch
+from notifications.preferences.categories import known_categories
 from notifications.preferences.documents import (
     QUIET_HOURS,
     SMS,
@@ -21,6 +25,7 @@ from notifications.tenants.models import Tenant
 from notifications.tenants.policy import effective_document
 
 MAX_POLICY_BYTES = 512 * 1024  # Every process keeps a copy.
+_MAX_DECLARED_BY_EVENTS = 500  # Each is a switch on the preference page.
 
 
 @transaction.atomic
@@ -37,6 +42,16 @@ def patch_policy(tenant_id: int, patch: Document, actor: Actor) -> Tenant:
         tenant.save(update_fields=["policy_document", "policy_revision"])
         record_action(tenant_id, "policy.changed", actor, revision=tenant.policy_revision, settings=changed)
     return tenant
+
+
+def declare_categories(tenant: Tenant, categories: Iterable[str]) -> None:
+    """People can switch off only a known category, so one that an event gives as its reason becomes known."""
+    declared = tenant.policy.categories
+    unknown = set(categories) - declared.keys()
+    if unknown := unknown and unknown - known_categories(tenant):
+        room = max(0, _MAX_DECLARED_BY_EVENTS - len(declared))
+        with suppress(Invalid):  # The policy is full.
+            patch_policy(tenant.id, {"categories": {key: {} for key in sorted(unknown)[:room]}}, SYSTEM)
 
 
 def _without_empty_objects(document: Document) -> Document:

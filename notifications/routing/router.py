@@ -11,6 +11,7 @@ from notifications.events.models import Event, EventReason, Seed, Status
 from notifications.events.storing import seed_key
 from notifications.intents.facts import Notice
 from notifications.intents.gathering import BURST_LIMITED, load_notices
+from notifications.preferences.tenant_policy import declare_categories
 from notifications.routing import fan_out, job_rows
 from notifications.routing.audiences import LAST_NUMBER, next_chunks
 from notifications.routing.bursts import past_burst_limit
@@ -58,6 +59,8 @@ def _route(jobs: Sequence[Job], now: datetime) -> None:
             reasons[EventReason.NO_CHANNELS].append(notice.event.number)
         else:
             wanted.append(notice)
+            if categories := [source.category for source in notice.event.sources if source.category]:
+                declare_categories(notice.tenant, categories)
     # One more than a small audience may hold, to learn whether this is one.
     stretch = Stretch(0, LAST_NUMBER, now + _CLOCK_SKEW, LARGE_AUDIENCE + 1)
     chunks = next_chunks([fan_out.query(notice, stretch) for notice in wanted])

@@ -103,6 +103,14 @@ def test_any_reason_left_on_delivers_once(product, api):
     assert audience(product, to) == ["ada", "bob"]
 
 
+def test_a_reason_that_was_never_declared_can_be_switched_off_once_used(product):
+    subscribe(product, "fav", "ada", "bob")
+    to = [{"topic": "fav", "category": "favorites"}]
+    assert audience(product, to) == ["ada", "bob"]
+    product.prefer("bob", categories={"favorites": {"enabled": False}})
+    assert audience(product, to) == ["ada"]
+
+
 def test_a_reason_switched_off_while_the_message_waits_stops_only_those_with_no_other(product, api, smtp):
     api.patch("policy", {"categories": {"favorites": {}}})
     product.define(channels=["email"])
