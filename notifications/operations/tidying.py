@@ -33,7 +33,8 @@ WHERE keep_until > %s AND (SELECT status FROM events_event WHERE id = secret.eve
 """
 _TRIM_ACTIONS = f"""
 DELETE FROM audit_actionentry WHERE id = ANY(ARRAY(
-    SELECT id FROM audit_actionentry WHERE at < %s AND action NOT IN {LASTING_ACTIONS} ORDER BY at LIMIT {_BATCH}
+    SELECT id FROM audit_actionentry WHERE at < %s AND action NOT IN {LASTING_ACTIONS}
+    ORDER BY at LIMIT {_BATCH}
 ))
 """
 

@@ -4,9 +4,11 @@ A token is "1" and, in hex, the recipient's number (8 bytes) and the category (U
 Hex survives programs that change a link's case or drop punctuation from its end.
 """
 
+import re
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import orjson
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 from django.conf import settings
@@ -15,6 +17,7 @@ from notifications.core.crypto import lasting_key
 
 _VERSION = "1"
 _NUMBER_BYTES = 8
+_TOKEN = re.compile(rb"(?<=/u/)1[0-9a-f]{48,}")
 
 
 class Link(NamedTuple):
@@ -26,6 +29,11 @@ def unsubscribe_url(recipient_number: int, category: str | None) -> str:
     plain = recipient_number.to_bytes(_NUMBER_BYTES) + (category or "").encode()
     token = _cipher(lasting_key("unsubscribe")).encrypt(plain, None).hex()
     return f"{settings.TIDINGS_URL}/u/{_VERSION}{token}"
+
+
+def without_tokens(message: dict[str, Any]) -> dict[str, Any]:
+    """For staff, who could otherwise act as the person."""
+    return orjson.loads(_TOKEN.sub(b"hidden", orjson.dumps(message)))
 
 
 def read_token(token: str) -> Link | None:

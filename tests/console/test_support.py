@@ -181,6 +181,12 @@ def test_a_secret_is_neither_shown_nor_sent_again(product, support, tenant, smtp
     assert "held a secret" in support.do("resend", intent, request=uuid.uuid4(), status=409)
 
 
+def test_staff_cannot_follow_the_unsubscribe_link_of_a_sent_email(product, support, smtp):
+    page = support.post("message", product.intent(sent(product))["id"]).content.decode()
+    token = smtp.received[0].message["List-Unsubscribe"].strip("<> ").rpartition("/u/")[2]
+    assert ("/u/hidden" in page, token in page) == (True, False)
+
+
 def test_a_lifted_suppression_lets_a_resend_through(product, support, tenant, api, smtp):
     api.put("suppressions/email/ada@example.com", {"reason": "bounce"})
     intent, entry = product.intent(sent(product))["id"], Suppression.objects.get().id

@@ -1,4 +1,4 @@
-"""Limits on what staff may try. They are counted in PostgreSQL, so they hold across processes and restarts."""
+"""Limits on what staff may try, counted in PostgreSQL so that they hold across processes and restarts."""
 
 from datetime import timedelta
 from typing import Any, NamedTuple

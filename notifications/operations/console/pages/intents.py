@@ -9,13 +9,14 @@ from notifications.core.vocabulary import Channel
 from notifications.delivery import resending
 from notifications.delivery.models import Attempt
 from notifications.delivery.reports import get_intent, read_message
-from notifications.intents.codes import State
+from notifications.intents.codes import Reason, State
 from notifications.intents.models import Intent
 from notifications.operations.console.fields import form_of
 from notifications.operations.console.paging import paged
 from notifications.operations.console.roles import Right
 from notifications.operations.console.showing import show_intents
 from notifications.operations.console.visits import Visit, page
+from notifications.preferences.links import without_tokens
 
 _MAY_HAVE_ARRIVED = (State.UNKNOWN, State.SENT, State.DELIVERED)
 
@@ -31,6 +32,8 @@ def message(visit: Visit, intent_id: str) -> HttpResponse:
     """Only a POST shows it, so that no link or prefetch is recorded as someone's viewing."""
     stored = get_intent(visit.tenant.id, intent_id)
     content = read_message(stored, visit.actor) if visit.posted else None
+    if content and stored.reason != Reason.SANDBOX:
+        content = without_tokens(content)
     return visit.render("message", "The exact message", intent=show_intents([stored])[0], message=content)
 
 
