@@ -281,9 +281,11 @@ class TimeZoneField(Text):
     def to_internal_value(self, data: Any) -> str:
         text = super().to_internal_value(data)[:100]
         zones = _zones()
-        return zones.get(text.strip().lower()) or refuse(
-            f"'{text}' is not an IANA time zone.{did_you_mean(text, zones.values())}"
-        )
+        if zone := zones.get(text.strip().lower()):
+            return zone
+        # The nearest abbreviation is another zone: MST for PST.
+        hint = did_you_mean(text, (name for name in zones.values() if "/" in name))
+        return refuse(f"'{text}' is not an IANA time zone.{hint or ' Give one such as America/Los_Angeles.'}")
 
 
 @cache

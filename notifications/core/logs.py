@@ -28,6 +28,8 @@ class JsonFormatter(logging.Formatter):
 
 
 def safe_message(record: logging.LogRecord) -> str:
+    if record.name == "django.security.DisallowedHost":
+        return "400: the Host header is neither that of TIDINGS_URL nor in TIDINGS_ALLOWED_HOSTS"
     if request := getattr(record, "request", None):  # Django logs the path, which holds ids and tokens.
         route = getattr(getattr(request, "resolver_match", None), "route", "an unknown route")
         return f"{getattr(record, 'status_code', 'Failed')} on {route}"

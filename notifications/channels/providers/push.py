@@ -65,8 +65,8 @@ def apple_headers(message: Push) -> dict[str, str]:
 
 def apple_options(message: Push) -> dict[str, object]:
     if message.opaque:
-        # Only an alert wakes an app's service extension, which rewrites it. If that fails, iOS shows the app's
-        # translation of this key, or the key itself.
+        # Only an alert wakes an app's service extension, which rewrites it. If that fails, iOS shows
+        # the app's translation of this key, or the key itself.
         return {"alert": {"loc-key": "New notification"}, "mutable-content": 1, "sound": "default"}
     return {"sound": "default"} if message.badge is None else {"sound": "default", "badge": message.badge}
 

@@ -57,7 +57,11 @@ class RedisStreams:
                 retry=Retry(NoBackoff(), 0),
             )
             self._join(from_start)
-        except (redis.RedisError, ValueError, TypeError) as error:
+        except (ValueError, TypeError):  # Their text can quote part of a password.
+            raise Refusal(
+                "Expected a URL such as redis://host:6379/0, with any password URL-encoded."
+            ) from None
+        except redis.RedisError as error:
             raise Refusal(f"Redis cannot be used: {error}") from None
 
     def read(self) -> list[Message] | None:
