@@ -1,7 +1,7 @@
 """Lanes, and waking their workers. A wake-up says only "look"; the sweeper covers a lost one."""
 
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
 from functools import partial
@@ -16,6 +16,7 @@ from notifications.core.vocabulary import Channel, Code, Priority
 
 _CLOCK_SKEW = timedelta(seconds=1)
 _COALESCE_SECONDS = 3  # How long a lost wake-up can hide later ones.
+_URGENT_LATELY = "tidings:urgent-lately"
 
 
 class Stage(Code):
@@ -47,6 +48,7 @@ LANES = {lane.code: lane for lane in (*_BY_PRIORITY, FAN_OUT, DIGESTS)}
 _publisher = ThreadPoolExecutor(1, "wake")  # Off the caller's thread: a stalled Redis delays no request.
 _unpublished: set[Lane] = set()
 _unpublished_lock = threading.Lock()
+_at_hand: dict[Lane, Callable[[], object]] = {}
 
 
 def at_once(now: datetime) -> datetime:
@@ -57,12 +59,33 @@ def at_once(now: datetime) -> datetime:
 def wake(lanes: Iterable[Lane]) -> None:
     """Once the current transaction has committed."""
     if lanes := set(lanes):
-        transaction.on_commit(partial(_queue, lanes))
+        transaction.on_commit(partial(_wake_now, lanes))
+
+
+def recruit(lane: Lane) -> None:
+    """Wakes the lane in whichever process Redis deals the wake-up to."""
+    _queue({lane})
+
+
+def keep_at_hand(lane: Lane, start: Callable[[], object]) -> None:
+    """From now on this process answers its own wake-ups for the lane, without the trip through Redis."""
+    _at_hand[lane] = start
 
 
 def acknowledge(lane: Lane) -> None:
     """Called before a worker looks at the lane, so that work committed after that wakes it again."""
     try_redis(lambda client: client.delete(_flag(lane)))
+
+
+def urgent_lately() -> bool:
+    """Whether transactional work has arrived in the last second."""
+    return bool(try_redis(lambda client: client.exists(_URGENT_LATELY)))
+
+
+def _wake_now(lanes: set[Lane]) -> None:
+    for lane in lanes & _at_hand.keys():
+        _at_hand[lane]()
+    _queue(lanes - _at_hand.keys())
 
 
 def _queue(lanes: set[Lane]) -> None:
@@ -79,6 +102,8 @@ def _publish(lane: Lane) -> None:
             current_app.send_task(
                 "tidings.work", [lane.code], queue=lane.name, retry=False, ignore_result=True
             )
+        if lane.priority is Priority.TRANSACTIONAL:
+            client.set(_URGENT_LATELY, 1, ex=1)
 
     with _unpublished_lock:
         _unpublished.discard(lane)

@@ -1,6 +1,9 @@
-"""The interpreter's settings in a long-running process."""
+"""The interpreter's and the scheduler's settings for a long-running process."""
 
 import gc
+import os
+
+from notifications.core.errors import Invalid
 
 
 def tune_for_batches() -> None:
@@ -8,3 +11,22 @@ def tune_for_batches() -> None:
     # A batch makes many objects and no cycles; by default they would be searched for some at every 700th.
     gc.freeze()
     gc.set_threshold(100_000)
+
+
+def usable_cores() -> list[int]:
+    """Empty where a process cannot be kept to one."""
+    return sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
+
+
+def keep_to_core(core: int) -> None:
+    """Threads take turns under the interpreter's lock, and handing it across cores costs most."""
+    if core not in usable_cores():
+        raise Invalid(f"This process can be kept to one of the cores {usable_cores()}.", field="--core")
+    os.sched_setaffinity(0, {core})
+
+
+def run_in_background() -> None:
+    """A low priority, at which a thread that wakes up interrupts no other."""
+    os.nice(10)
+    if hasattr(os, "SCHED_BATCH"):
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))

@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from functools import partial
 
@@ -23,7 +24,9 @@ _RECRUIT_SECONDS = 0.5
 _BACKLOG_EVENTS = 100
 # After a small batch. Chasing a steady trickle one event at a time would take a whole core.
 _GATHER_SECONDS = 0.025
+_GIVE_WAY_SECONDS = 5  # Then one chunk goes anyway, in case this is the only worker left.
 
+giving_way = threading.Event()
 _signals = {lane: threading.Event() for lane in lanes.LANES.values()}
 _running = {lane: threading.Lock() for lane in lanes.LANES.values()}
 
@@ -31,8 +34,31 @@ _running = {lane: threading.Lock() for lane in lanes.LANES.values()}
 def wake_up(lane: Lane) -> None:
     """Answers a wake-up. If this process is already running the lane, that thread looks again."""
     lanes.acknowledge(lane)
+    _signals[lane].set()
+    _run(lane)
+
+
+def send_without_detour(priority: Priority) -> None:
+    """What this process routes, it starts sending itself: a trip through Celery costs more than a claim."""
+
+    def start(lane: Lane, thread: ThreadPoolExecutor) -> None:
+        _signals[lane].set()
+        if not (_running[lane].locked() or stopping()):  # A thread that is leaving looks at the signal last.
+            thread.submit(_run_logged, lane)
+
+    for lane in (Lane(channel, priority) for channel in Channel):
+        lanes.keep_at_hand(lane, partial(start, lane, ThreadPoolExecutor(1, lane.name)))
+
+
+def _run_logged(lane: Lane) -> None:
+    try:
+        _run(lane)
+    except Exception:
+        logger.exception("A lane failed", extra={"context": {"lane": lane.name}})
+
+
+def _run(lane: Lane) -> None:
     signal = _signals[lane]
-    signal.set()
     while signal.is_set() and not stopping() and _running[lane].acquire(blocking=False):
         try:
             signal.clear()
@@ -73,10 +99,18 @@ class _Pace:
         if self._gathers and self._has_looked and not backlog:
             time.sleep(_GATHER_SECONDS)
         self._has_looked = True
+        if self._lane == FAN_OUT and giving_way.is_set() and lanes.urgent_lately():
+            self._give_way()
         if backlog and time.monotonic() >= self._next_call:
             self._next_call = time.monotonic() + _RECRUIT_SECONDS
-            lanes.wake([self._lane])
+            lanes.recruit(self._lane)
         return not stopping()
+
+    def _give_way(self) -> None:
+        lanes.recruit(self._lane)
+        until = time.monotonic() + _GIVE_WAY_SECONDS
+        while time.monotonic() < until and not stopping() and lanes.urgent_lately():
+            time.sleep(0.1)
 
 
 def stopping() -> bool:

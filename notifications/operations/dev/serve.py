@@ -11,6 +11,7 @@ from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 
 from notifications.core.errors import Refusal
+from notifications.core.tuning import usable_cores
 from notifications.operations.dev.folder import DataFolder
 from notifications.operations.dev.servers import LOOPBACK, Postgres, Redis, Server, claim_error
 from notifications.operations.dev.supervisor import Process, read_procfile, say, stop_all
@@ -49,7 +50,9 @@ def serve(
 
         processes: list[Process] = []
         stack.callback(stop_all, processes)
-        for label, command in read_procfile(base_dir / "Procfile", {"bulk": bulk_workers}).items():
+        for label, command in read_procfile(
+            base_dir / "Procfile", {"bulk": _bulk_options(bulk_workers)}
+        ).items():
             processes.append(Process(label, command, environment))
         _wait_until_ready(port, processes)
 
@@ -58,6 +61,14 @@ def serve(
         folder.write_env({name: value for name, value in environment.items() if name.startswith(_SHARED)})
         say(_welcome(folder, environment, base_dir / "fixtures" / "first-event.json" if demo else None))
         _supervise(servers, processes)
+
+
+def _bulk_options(workers: int) -> list[str]:
+    """Workers that fill the machine get a core each, and the first leaves its core to urgent work."""
+    cores = usable_cores()
+    if workers == 1 or workers != len(cores):
+        return [""] * workers
+    return [f"--core {core}" + " --give-way" * (core == cores[0]) for core in cores]
 
 
 def _check_options(port: int, external: bool, bulk_workers: int) -> None:

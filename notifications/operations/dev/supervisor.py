@@ -28,7 +28,8 @@ def say(text: str) -> None:
         print(text, flush=True)
 
 
-def read_procfile(path: Path, copies: Mapping[str, int]) -> dict[str, list[str]]:
+def read_procfile(path: Path, copies: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
+    """`copies` has, for an entry that runs more than once, the further options of each copy."""
     commands = {}
     for line in path.read_text().splitlines():
         if not line.strip() or line.startswith("#"):
@@ -37,9 +38,10 @@ def read_procfile(path: Path, copies: Mapping[str, int]) -> dict[str, list[str]]
         program, _, arguments = command.strip().partition(" ")
         if program in _MODULES:
             program = shlex.join([sys.executable, "-m", _MODULES[program]])
-        count = copies.get(name, 1)
-        for label in [name] if count == 1 else [f"{name}.{number + 1}" for number in range(count)]:
-            commands[label] = ["/bin/sh", "-c", f"exec {program} {arguments}"]
+        each = copies.get(name, [""])
+        for number, options in enumerate(each, 1):
+            label = name if len(each) == 1 else f"{name}.{number}"
+            commands[label] = ["/bin/sh", "-c", f"exec {program} {arguments} {options}".rstrip()]
     return commands
 
 

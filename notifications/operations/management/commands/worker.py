@@ -5,9 +5,11 @@ from typing import Any
 from celery import current_app
 
 from notifications.channels.defaults import default_accounts
+from notifications.core.errors import Invalid
 from notifications.core.lanes import LANES
-from notifications.core.tuning import tune_for_batches
+from notifications.core.tuning import keep_to_core, run_in_background, tune_for_batches
 from notifications.core.vocabulary import Priority
+from notifications.operations.running import giving_way, send_without_detour
 from notifications.tenants.commands import TenantCommand
 
 _BEAT_QUEUES = {
@@ -15,7 +17,6 @@ _BEAT_QUEUES = {
     Priority.ENGAGEMENT: ["upkeep"],
     Priority.BULK: ["imports"],
 }
-_NICENESS = {Priority.TRANSACTIONAL: 0, Priority.ENGAGEMENT: 0, Priority.BULK: 10}
 _SPARE_THREADS = 3  # For beat's tasks, and to answer wake-ups while every lane is running.
 
 
@@ -24,13 +25,26 @@ class Command(TenantCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("priority", choices=Priority.labels())
+        parser.add_argument("--core", type=int, help="keep to this core, which makes sending cheaper")
+        parser.add_argument(
+            "--give-way", action="store_true", help="for bulk: rest from fan-outs while urgent events arrive"
+        )
 
     def handle(self, *args: Any, **options: Any) -> None:
         priority = Priority.from_label(options["priority"])
         default_accounts()  # Refuses a faulty EMAIL_URL or TIDINGS_PROVIDERS now, not at the first message.
-        os.nice(_NICENESS[priority])
+        if options["give_way"]:
+            if priority is not Priority.BULK:
+                raise Invalid("Only a bulk worker can give way.", field="--give-way")
+            giving_way.set()
+        if options["core"] is not None:
+            keep_to_core(options["core"])
+        if priority is Priority.BULK:
+            run_in_background()
         queues = [lane.name for lane in LANES.values() if lane.priority is priority]
         current_app.loader.import_default_modules()
+        if priority is Priority.TRANSACTIONAL:
+            send_without_detour(priority)
         tune_for_batches()
         worker = current_app.Worker(
             hostname=f"{priority.label}-{os.getpid()}",
