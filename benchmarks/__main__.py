@@ -15,7 +15,7 @@ def main() -> None:
         if not module.ispkg and module.name != "__main__":
             importlib.import_module(f"benchmarks.{module.name}")
     listing = "\n".join(
-        f"  {name:<19}{(run.__doc__ or '').splitlines()[0]}" for name, run in WORKLOADS.items()
+        f"  {name:<25}{(run.__doc__ or '').splitlines()[0]}" for name, run in WORKLOADS.items()
     )
     parser = argparse.ArgumentParser(
         "python -m benchmarks",

@@ -16,7 +16,6 @@ from notifications.core.vocabulary import Channel, Code, Priority
 
 _CLOCK_SKEW = timedelta(seconds=1)
 _COALESCE_SECONDS = 3  # How long a lost wake-up can hide later ones.
-_URGENT_LATELY = "tidings:urgent-lately"
 
 
 class Stage(Code):
@@ -77,11 +76,6 @@ def acknowledge(lane: Lane) -> None:
     try_redis(lambda client: client.delete(_flag(lane)))
 
 
-def urgent_lately() -> bool:
-    """Whether transactional work has arrived in the last second."""
-    return bool(try_redis(lambda client: client.exists(_URGENT_LATELY)))
-
-
 def _wake_now(lanes: set[Lane]) -> None:
     for lane in lanes & _at_hand.keys():
         _at_hand[lane]()
@@ -102,8 +96,6 @@ def _publish(lane: Lane) -> None:
             current_app.send_task(
                 "tidings.work", [lane.code], queue=lane.name, retry=False, ignore_result=True
             )
-        if lane.priority is Priority.TRANSACTIONAL:
-            client.set(_URGENT_LATELY, 1, ex=1)
 
     with _unpublished_lock:
         _unpublished.discard(lane)

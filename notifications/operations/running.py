@@ -24,9 +24,7 @@ _RECRUIT_SECONDS = 0.5
 _BACKLOG_EVENTS = 100
 # After a small batch. Chasing a steady trickle one event at a time would take a whole core.
 _GATHER_SECONDS = 0.025
-_GIVE_WAY_SECONDS = 5  # Then one chunk goes anyway, in case this is the only worker left.
 
-giving_way = threading.Event()
 _signals = {lane: threading.Event() for lane in lanes.LANES.values()}
 _running = {lane: threading.Lock() for lane in lanes.LANES.values()}
 
@@ -99,18 +97,10 @@ class _Pace:
         if self._gathers and self._has_looked and not backlog:
             time.sleep(_GATHER_SECONDS)
         self._has_looked = True
-        if self._lane == FAN_OUT and giving_way.is_set() and lanes.urgent_lately():
-            self._give_way()
         if backlog and time.monotonic() >= self._next_call:
             self._next_call = time.monotonic() + _RECRUIT_SECONDS
             lanes.recruit(self._lane)
         return not stopping()
-
-    def _give_way(self) -> None:
-        lanes.recruit(self._lane)
-        until = time.monotonic() + _GIVE_WAY_SECONDS
-        while time.monotonic() < until and not stopping() and lanes.urgent_lately():
-            time.sleep(0.1)
 
 
 def stopping() -> bool:

@@ -64,11 +64,11 @@ def serve(
 
 
 def _bulk_options(workers: int) -> list[str]:
-    """Workers that fill the machine get a core each, and the first leaves its core to urgent work."""
+    """Workers that fill the machine get a core each."""
     cores = usable_cores()
     if workers == 1 or workers != len(cores):
         return [""] * workers
-    return [f"--core {core}" + " --give-way" * (core == cores[0]) for core in cores]
+    return [f"--core {core}" for core in cores]
 
 
 def _check_options(port: int, external: bool, bulk_workers: int) -> None:

@@ -5,11 +5,10 @@ from typing import Any
 from celery import current_app
 
 from notifications.channels.defaults import default_accounts
-from notifications.core.errors import Invalid
 from notifications.core.lanes import LANES
 from notifications.core.tuning import keep_to_core, run_in_background, tune_for_batches
 from notifications.core.vocabulary import Priority
-from notifications.operations.running import giving_way, send_without_detour
+from notifications.operations.running import send_without_detour
 from notifications.tenants.commands import TenantCommand
 
 _BEAT_QUEUES = {
@@ -26,17 +25,10 @@ class Command(TenantCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("priority", choices=Priority.labels())
         parser.add_argument("--core", type=int, help="keep to this core, which makes sending cheaper")
-        parser.add_argument(
-            "--give-way", action="store_true", help="for bulk: rest from fan-outs while urgent events arrive"
-        )
 
     def handle(self, *args: Any, **options: Any) -> None:
         priority = Priority.from_label(options["priority"])
         default_accounts()  # Refuses a faulty EMAIL_URL or TIDINGS_PROVIDERS now, not at the first message.
-        if options["give_way"]:
-            if priority is not Priority.BULK:
-                raise Invalid("Only a bulk worker can give way.", field="--give-way")
-            giving_way.set()
         if options["core"] is not None:
             keep_to_core(options["core"])
         if priority is Priority.BULK:
