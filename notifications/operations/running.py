@@ -48,6 +48,13 @@ def send_without_detour(priority: Priority) -> None:
         lanes.keep_at_hand(lane, partial(start, lane, ThreadPoolExecutor(1, lane.name)))
 
 
+def wait_for_lanes() -> None:
+    """At the end. Celery waits only for its own threads."""
+    for running in _running.values():
+        with running:
+            pass
+
+
 def _run_logged(lane: Lane) -> None:
     try:
         _run(lane)

@@ -8,7 +8,7 @@ from notifications.channels.defaults import default_accounts
 from notifications.core.lanes import LANES
 from notifications.core.tuning import keep_to_core, run_in_background, tune_for_batches
 from notifications.core.vocabulary import Priority
-from notifications.operations.running import send_without_detour
+from notifications.operations.running import send_without_detour, wait_for_lanes
 from notifications.tenants.commands import TenantCommand
 
 _BEAT_QUEUES = {
@@ -50,4 +50,5 @@ class Command(TenantCommand):
             loglevel="WARNING",
         )
         worker.start()
+        wait_for_lanes()
         raise SystemExit(worker.exitcode)
