@@ -23,7 +23,7 @@ from notifications.delivery.pauses import type_id_of
 from notifications.delivery.placing import lane_of
 from notifications.events.models import EventSecret
 from notifications.intents import transitions
-from notifications.intents.codes import Reason, State
+from notifications.intents.codes import DEAD_STATES, Reason, State
 from notifications.intents.facts import Case
 from notifications.intents.gathering import find_destinations, stored_cases
 from notifications.intents.models import Intent
@@ -55,7 +55,7 @@ def dead_letters(tenant_id: int, selection: Selection) -> QuerySet[Intent]:
     }
     intents = Intent.objects.filter(
         tenant_id=tenant_id,
-        state__in=(State.UNKNOWN, State.FAILED),
+        state__in=DEAD_STATES,
         **{name: value for name, value in conditions.items() if value is not None},
     )
     if selection.type:
@@ -88,9 +88,7 @@ def replay(
     """Counts what was `replayed`, and the rest by the reason for skipping it."""
     with sql.batch_transaction():
         looking_up = queue.lock(item.id for item in queue.of_intents(keys) if item.phase == Phase.LOOKING_UP)
-        intents = [
-            intent for intent in transitions.lock(keys) if intent.state in (State.FAILED, State.UNKNOWN)
-        ]
+        intents = [intent for intent in transitions.lock(keys) if intent.state in DEAD_STATES]
         cases = stored_cases([intent[:5] for intent in intents], routed=False) if intents else []
         find_destinations(cases)
         secrets = EventSecret.objects.filter(event__in={intent.event for intent in intents})

@@ -16,7 +16,7 @@ from notifications.delivery import attempts, budget, destinations, measuring, qu
 from notifications.delivery.calls import NOT_STARTED, Call
 from notifications.delivery.changes import Moves, change_intents
 from notifications.delivery.models import Phase
-from notifications.intents.codes import Reason, State
+from notifications.intents.codes import DEAD_STATES, Reason, State
 from notifications.intents.transitions import Cause, Change
 
 logger = logging.getLogger(__name__)
@@ -61,7 +61,7 @@ def _move(call: Call, moves: Moves, now: datetime) -> None:
         moves.wait(queue.Wait(item._replace(failures=0), now + FIRST_LOOK_UP, Phase.LOOKING_UP), change)
     else:
         moves.end(item, change)
-    if state in (State.FAILED, State.UNKNOWN):
+    if state in DEAD_STATES:
         context = {
             "correlation_id": call.correlation_id,
             "lane": LANES[item.lane].name,

@@ -13,15 +13,14 @@ from notifications.core.vocabulary import Channel
 from notifications.delivery.changes import create_intents
 from notifications.delivery.dead_letters import REPLAYED, replay
 from notifications.events.models import Event, EventKey, Origin, Status
-from notifications.intents.codes import Reason, State
+from notifications.intents.codes import DEAD_STATES, Reason, State
 from notifications.intents.explanations import explanation
 from notifications.intents.facts import Case
 from notifications.intents.gathering import find_destinations, load_notices, stored_cases
 from notifications.intents.models import Intent
 from notifications.intents.policy import SUPPRESS, decide, in_role
 
-_DEAD = (State.FAILED, State.UNKNOWN)
-_ENDED = (*_DEAD, State.SENT, State.DELIVERED, State.BOUNCED, State.SUPPRESSED)
+_ENDED = (*DEAD_STATES, State.SENT, State.DELIVERED, State.BOUNCED, State.SUPPRESSED)
 _SECRET_GONE = "It held a secret, which is not kept. The product must send a new event."
 _NOT_REPLAYED = {
     "secret_purged": _SECRET_GONE,
@@ -31,7 +30,7 @@ _NOT_REPLAYED = {
 
 def can_resend(intent: Intent, spec: TypeSpec) -> bool:
     """Whether it is worth offering. Only a dead letter may still have its secret."""
-    return _has_ended(intent) and (intent.state in _DEAD or not spec.secret)
+    return _has_ended(intent) and (intent.state in DEAD_STATES or not spec.secret)
 
 
 def _has_ended(intent: Intent) -> bool:
@@ -60,11 +59,11 @@ def resend(intent: Intent, request_id: str, actor: Actor, now: datetime) -> None
         key, is_new = EventKey.objects.get_or_create(
             tenant_id=intent.tenant_id,
             external_id=f"resend-{request_id}",
-            defaults={"created_at": now, "event": None if intent.state in _DEAD else number},
+            defaults={"created_at": now, "event": None if intent.state in DEAD_STATES else number},
         )
         if not is_new:
             raise Conflict("You have already sent this again.")
-        if intent.state in _DEAD:
+        if intent.state in DEAD_STATES:
             outcome = next(iter(replay([intent.pk], actor, now, unknown=True)), "")
             if outcome != REPLAYED:
                 raise Conflict(_NOT_REPLAYED.get(outcome, "It has just changed. Look at it again."))

@@ -19,6 +19,9 @@ class State(Code):
     CANCELLED = 13
 
 
+DEAD_STATES = (State.FAILED, State.UNKNOWN)  # Those of a dead letter.
+
+
 class Reason(Code):
     NONE = 0
     # The event

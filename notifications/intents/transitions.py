@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from notifications.audit import trail
 from notifications.core import sql
-from notifications.intents.codes import Reason, State
+from notifications.intents.codes import DEAD_STATES, Reason, State
 from notifications.intents.facts import Case, Decision
 
 # (event, recipient, channel, state, reason, tenant, previous state, version), and perhaps more.
@@ -43,7 +43,7 @@ class Cause(Enum):
         }
     )
     FALLBACK = _guards({state: {State.SUPPRESSED} for state in State})
-    REPLAY = _guards({State.QUEUED: {State.FAILED, State.UNKNOWN}})
+    REPLAY = _guards({State.QUEUED: set(DEAD_STATES)})
     WITHDRAWAL = _guards({State.CANCELLED: {State.DELIVERED}})
 
 

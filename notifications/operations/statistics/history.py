@@ -11,11 +11,9 @@ from django.db.models import QuerySet, Sum
 from notifications.audit.counts import LATENCY_BOUNDS, Measure
 from notifications.channels.adapter import Outcome
 from notifications.core.vocabulary import Channel
-from notifications.intents.codes import Reason, State
+from notifications.intents.codes import DEAD_STATES, Reason, State
 from notifications.operations.models import Sample, Total
 from notifications.operations.statistics.rolling import HOUR, KEPT, MINUTE
-
-DEAD_STATES = (State.FAILED, State.UNKNOWN)
 
 _UNDER_WAY = (State.QUEUED, State.SENDING)
 _NO_FAULT = (Outcome.ACCEPTED, Outcome.DEAD)  # A dead address says nothing against the provider.
