@@ -15,6 +15,7 @@ from notifications.core import sql
 from notifications.core.crypto import unseal
 from notifications.core.errors import NotFound
 from notifications.events.audience import BY_NAME, Audience, Source
+from notifications.events.jobs import NewJob, guess_size
 from notifications.events.models import Event, EventKey, EventSecret, Origin
 from notifications.events.storing import internal_ids
 
@@ -52,6 +53,11 @@ class StoredEvent:
     def fact(self, secrets: dict[str, Any] | None = None) -> Fact:
         data = self.data | secrets if secrets else self.data
         return Fact(self.id, self.occurred_at, self.expires_at, self.actor, data)
+
+    def routing_job(self, number: int) -> NewJob:
+        """Takes the number, because a scheduled event gets a new one when it falls due."""
+        size = guess_size(len(self.audience.people) if self.audience else 0, self.sources != _NAMED_ONLY)
+        return NewJob(number, self.tenant_id, self.kind.spec.priority, size)
 
 
 def load_events(numbers: Collection[int], *, audience: bool = False) -> dict[int, StoredEvent]:

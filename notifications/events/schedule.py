@@ -5,7 +5,6 @@ from datetime import datetime
 
 from notifications.core import partitions, sql
 from notifications.events import jobs
-from notifications.events.audience import BY_NAME
 from notifications.events.models import Event, Status
 from notifications.events.reading import load_events
 
@@ -44,13 +43,7 @@ def release_due(now: datetime) -> int:
         events.sort(key=lambda event: (event.started_at, event.number))
         numbers = renumber([event.number for event in events])
         Event.objects.filter(id__in=numbers).update(status=Status.ACCEPTED)
-        new_jobs = []
-        for number, event in zip(numbers, events, strict=True):
-            size = jobs.guess_size(
-                len(event.audience.people) if event.audience else 0, event.sources != (BY_NAME,)
-            )
-            new_jobs.append(jobs.NewJob(number, event.tenant_id, event.kind.spec.priority, size))
-        jobs.enqueue(new_jobs, now)
+        jobs.enqueue([event.routing_job(number) for number, event in zip(numbers, events, strict=True)], now)
     return len(events)
 
 

@@ -17,7 +17,7 @@ from notifications.core import partitions, sql
 from notifications.core.errors import NotFound, Refusal
 from notifications.core.fields import did_you_mean
 from notifications.events import jobs, rejections
-from notifications.events.audience import BY_NAME, Source
+from notifications.events.audience import Source
 from notifications.events.models import Event, EventReason, Origin, RoutingJob, Status
 from notifications.events.reading import get_event, load_secrets
 from notifications.intents.codes import Reason
@@ -165,10 +165,7 @@ def _requeue(numbers: Sequence[int], result: Replayed) -> None:
     new_jobs = []
     for notice in _with_secrets([*load_notices(locked, audience=True).values()], result):
         event = notice.event
-        size = jobs.guess_size(
-            len(event.audience.people) if event.audience else 0, event.sources != (BY_NAME,)
-        )
-        new_jobs.append(jobs.NewJob(event.number, event.tenant_id, event.kind.spec.priority, size))
+        new_jobs.append(event.routing_job(event.number))
         result.outcomes[event.number] = Outcome.QUEUED
     Event.objects.filter(id__in=[job.event for job in new_jobs]).update(status=Status.ACCEPTED, reason="")
     jobs.enqueue(new_jobs, timezone.now())
