@@ -4,6 +4,7 @@ A call that is unusual, or not let in, goes on to the view for its answer.
 """
 
 import asyncio
+from collections.abc import Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
@@ -71,8 +72,7 @@ class GatheredEvents:
         call = _Call(document, asyncio.get_running_loop().create_future())
         if key not in self._waiting:
             self._waiting[key] = []
-            self._tasks.add(task := asyncio.create_task(self._drain(key)))
-            task.add_done_callback(self._tasks.discard)
+            self._start(self._drain(key))
         self._waiting[key].append(call)
         return call.answer
 
@@ -80,10 +80,13 @@ class GatheredEvents:
         waiting = self._waiting[key]
         while calls := waiting[:MAX_BATCH]:
             del waiting[:MAX_BATCH]
-            self._tasks.add(task := asyncio.create_task(_answer(key, calls)))
-            task.add_done_callback(self._tasks.discard)
-            await asyncio.wait([task], timeout=_PATIENCE_SECONDS)
+            await asyncio.wait([self._start(_answer(key, calls))], timeout=_PATIENCE_SECONDS)
         del self._waiting[key]
+
+    def _start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        self._tasks.add(task := asyncio.create_task(work))  # The loop holds only a weak reference.
+        task.add_done_callback(self._tasks.discard)
+        return task
 
 
 def _is_plain(scope: Any, headers: dict[bytes, bytes]) -> bool:
