@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from benchmarks.far_ends import FarEnd, far_end
-from benchmarks.pipeline import announce
+from benchmarks.pipeline import sending_rate
 from benchmarks.plain import baseline
 from benchmarks.report import Figure, wait_for, workload
 from benchmarks.stack import Stack, tidings
-from benchmarks.wording import order_type
 from notifications.operations.dev.servers import free_port
 
 CHANNELS = {
@@ -51,17 +50,8 @@ def connected(stack: Stack, adapter: str, end: FarEnd) -> Iterator[None]:
 
 
 def rate(stack: Stack, end: FarEnd, channel: str, topic: str, people: int) -> float:
-    """From the API call to the last arrival."""
-    priority = (
-        "transactional" if channel == "sms" else "bulk"
-    )  # Other texts wait for an opt-in and for daytime.
-    stack.api("PUT", f"types/{channel}", order_type({channel: {}}, priority=priority))
-    before = end.count
-    event, started = announce(stack.api, channel, topic)
-    seconds = wait_for(lambda: end.count - before >= people) - started
-    stack.expect(event, {channel: {"sent": people}})
-    assert end.count - before == people
-    return people / seconds
+    priority = "transactional" if channel == "sms" else "bulk"  # Other texts wait for an opt-in and daytime.
+    return sending_rate(stack, end, channel, topic, people, priority=priority)
 
 
 def _against_tasks(delay: float, ours: int, theirs: int, factor: int) -> Iterator[Figure]:

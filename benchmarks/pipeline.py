@@ -29,8 +29,9 @@ def fan_out_rate(stack: Stack, topic: str, people: int) -> float:
     return people / seconds
 
 
-def sending_rate(stack: Stack, end: FarEnd, channel: str, topic: str, people: int) -> float:
-    stack.api("PUT", f"types/{channel}", order_type({channel: {}}))
+def sending_rate(stack: Stack, end: FarEnd, channel: str, topic: str, people: int, **keys: str) -> float:
+    """From the API call to the last arrival. `keys` go into the type."""
+    stack.api("PUT", f"types/{channel}", order_type({channel: {}}, **keys))
     before = end.count
     event, started = announce(stack.api, channel, topic)
     seconds = wait_for(lambda: end.count - before >= people) - started
