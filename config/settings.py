@@ -168,7 +168,7 @@ CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_WORKER_PREFETCH_MULTIPLIER = 0  # A wake-up for a lane that is already running returns at once.
 CELERY_DB_REUSE_MAX = 1_000_000
-CELERY_BEAT_SCHEDULER = "django_celery_beat.schedulers:DatabaseScheduler"
+CELERY_BEAT_SCHEDULER = "notifications.operations.beat:Scheduler"
 CELERY_BEAT_SCHEDULE = {
     name: {
         "task": f"tidings.{name}",
