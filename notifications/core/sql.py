@@ -16,7 +16,7 @@ Parameters = Sequence[Any] | Mapping[str, Any] | None
 
 # Queue tables and a new event's rows change faster than their statistics, and a planner that believes them
 # empty picks a scan. Every statement in a batch has an index made for it.
-_PLAN_FOR_INDEXES = "SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL jit = off"
+_PLAN_FOR_INDEXES = "SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off"
 
 
 def fetch(statement: str, parameters: Parameters = None) -> list[tuple[Any, ...]]:

@@ -16,7 +16,7 @@ from notifications.core.crypto import unseal
 from notifications.core.errors import NotFound
 from notifications.events.audience import BY_NAME, Audience, Source
 from notifications.events.jobs import NewJob, guess_size
-from notifications.events.models import Event, EventKey, EventSecret, Origin
+from notifications.events.models import Event, EventKey, Origin
 from notifications.events.storing import internal_ids
 
 _EVENTS = """
@@ -25,6 +25,7 @@ SELECT id, tenant_id, external_id, correlation_id, origin, status, reason, large
        version_id, payload, {audience}
 FROM events_event WHERE id = ANY(%s::bigint[]) AND version_id IS NOT NULL
 """
+_SECRETS = "SELECT event, sealed FROM events_eventsecret WHERE event = ANY(%s::bigint[])"
 _NAMED_ONLY = (BY_NAME,)
 
 
@@ -82,7 +83,7 @@ def load_events(numbers: Collection[int], *, audience: bool = False) -> dict[int
 
 
 def load_secrets(numbers: Collection[int]) -> dict[int, dict[str, Any]]:
-    rows = EventSecret.objects.filter(event__in=numbers).values_list("event", "sealed") if numbers else ()
+    rows = sql.fetch(_SECRETS, [sql.array(numbers)]) if numbers else ()
     return {event: unseal(sealed) for event, sealed in rows}
 
 

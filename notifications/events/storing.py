@@ -12,7 +12,7 @@ from notifications.core.ids import PublicIds
 from notifications.events import jobs
 from notifications.events.audience import BY_NAME, sources_of
 from notifications.events.checks import Draft
-from notifications.events.models import EventReason, EventSecret, Origin, Seed, Status
+from notifications.events.models import EventReason, Origin, Seed, Status
 from notifications.recipients.people import ADDRESS_FIELDS, FIELDS, remember_addresses, save_recipients
 from notifications.tenants.models import Tenant
 
@@ -39,6 +39,7 @@ COLUMNS = {
     "attachments": "bytea",
     "source": "text",
 }
+_SECRET_COLUMNS = {"event": "int8", "keep_until": "timestamptz", "sealed": "bytea"}
 
 internal_ids = PublicIds("event")
 
@@ -82,14 +83,15 @@ def store(
             keep_until = send_at or now
             if kind.spec.order:
                 keep_until = min(keep_until + _FALLBACK_WAIT, expires_at or keep_until + _FALLBACK_WAIT)
-            secrets.append(EventSecret(event=number, keep_until=keep_until, sealed=seal(secret)))
+            secrets.append((number, keep_until, seal(secret)))
         attachments = seal(fields["attachments"]) if fields.get("attachments") else None
         identity = number, tenant.id, kind.type_id, kind.id, Origin.PRODUCT, status, reason, draft.id
         optional = fields.get("correlation_id"), send_at, expires_at, seal(audiences[number]), attachments
         rows.append((*identity, now, occurred_at, seal(payload), *optional, draft.source))
     sql.copy("events_event", COLUMNS, rows)
-    EventSecret.objects.bulk_create(secrets)
-    Seed.objects.bulk_create([Seed(key) for key in sorted(seeds)], ignore_conflicts=True)
+    sql.copy("events_eventsecret", _SECRET_COLUMNS, secrets)
+    if seeds:
+        Seed.objects.bulk_create([Seed(key) for key in sorted(seeds)], ignore_conflicts=True)
     jobs.enqueue(to_route, now)
 
 

@@ -18,7 +18,7 @@ from notifications.intents.facts import Case, Decision, Destination, Notice, Per
 from notifications.preferences.suppressions import address_hash, suppressed_among
 from notifications.preferences.values import Preferences, resolve
 from notifications.recipients.models import Device, Endpoint, OtherAddress
-from notifications.tenants.lookup import current_tenants
+from notifications.tenants.lookup import REVISION, tenant_at
 from notifications.tenants.models import Tenant
 
 TENANT_ITSELF = 0  # The recipient number under which a tenant's callbacks are delivered.
@@ -35,9 +35,11 @@ WHERE id = ANY(%s::bigint[])
 """
 _CONTACT_COLUMNS = ", data, external_id, name, email, phone, locale, timezone"
 # The lock makes `resume` wait for every batch that saw the pause, so that it finds all that they held.
-_PAUSES = (
-    "SELECT tenant_id, type_id, channel FROM intents_pause WHERE tenant_id = ANY(%s::int[]) FOR KEY SHARE"
-)
+_TENANTS_AND_PAUSES = f"""
+SELECT {REVISION},
+       ARRAY(SELECT ARRAY[type_id, channel] FROM intents_pause WHERE tenant_id = tenant.id FOR KEY SHARE)
+FROM tenants_tenant AS tenant WHERE id = ANY(%s::int[])
+"""
 _NOTHING: frozenset[Channel] = frozenset()
 
 
@@ -45,18 +47,19 @@ def load_notices(numbers: Collection[int], *, audience: bool = False) -> dict[in
     events = load_events(numbers, audience=audience)
     if not events:
         return {}
-    tenants = current_tenants(event.tenant_id for event in events.values())
-    pauses = sql.fetch(_PAUSES, [sql.array(tenants)])
+    rows = sql.fetch(_TENANTS_AND_PAUSES, [sql.array({event.tenant_id for event in events.values()})])
+    tenants = {revision[0]: (tenant_at(*revision), pauses) for *revision, pauses in rows}
     notices = {}
     for number, event in events.items():
+        tenant, pauses = tenants[event.tenant_id]
         paused = _NOTHING
-        for tenant_id, type_id, channel in pauses:
-            if tenant_id == event.tenant_id and type_id in (None, event.kind.type_id):
+        for type_id, channel in pauses:
+            if type_id in (None, event.kind.type_id):
                 paused |= {Channel(channel)} if channel else set(Channel)
         stopped = CANCELLED if event.status == Status.CANCELLED else None
         if event.reason and event.reason == EventReason.BURST_LIMIT:
             stopped = stopped or BURST_LIMITED
-        notices[number] = Notice(event, event.kind, tenants[event.tenant_id], paused, stopped)
+        notices[number] = Notice(event, event.kind, tenant, paused, stopped)
     return notices
 
 

@@ -63,10 +63,12 @@ def start(notice: Notice, first: Chunk, started_at: datetime, now: datetime) -> 
 
 def route_chunk(now: datetime) -> int:
     """Commits one chunk's intents together with its cursor. Returns 0 if nothing was due."""
+    if not (tenants := job_rows.tenants_due(FAN_OUT, now)):
+        return 0
     locked: list[Job] = []
 
     def lock() -> list[Job]:
-        locked[:] = job_rows.lock_due(FAN_OUT, 1, now)
+        locked[:] = job_rows.lock_due(FAN_OUT, tenants, 1, now)
         return locked
 
     sql.process_batch(lock, lambda jobs: _advance(jobs[0], now), lambda job: job_rows.set_aside(job, now))

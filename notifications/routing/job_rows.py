@@ -37,10 +37,12 @@ SELECT due.* FROM unnest(%s::int[]) AS tenant CROSS JOIN LATERAL (
 """
 
 
-def lock_due(lane: Lane, limit: int, now: datetime) -> list[Job]:
-    tenants = QUEUE.tenants_due(lane.code, now)[:_MAX_TENANTS]
-    if not tenants:
-        return []
+def tenants_due(lane: Lane, now: datetime) -> list[int]:
+    """Asked before a transaction is opened, which an empty lane is then spared."""
+    return QUEUE.tenants_due(lane.code, now)[:_MAX_TENANTS]
+
+
+def lock_due(lane: Lane, tenants: Sequence[int], limit: int, now: datetime) -> list[Job]:
     share = max(1, limit // len(tenants))
     rows = sql.fetch(_LOCK_DUE, [sql.array(tenants), lane.code, now, share, limit])
     return interleave([Job(*row) for row in rows], lambda job: job.tenant)

@@ -28,12 +28,14 @@ _CLOCK_SKEW = timedelta(seconds=1)
 
 def route_batch(lane: Lane, now: datetime) -> int:
     """Returns how many events it took."""
+    if not (tenants := job_rows.tenants_due(lane, now)):
+        return 0
     taken: list[Job] = []
 
     def lock() -> list[Job]:
         taken.clear()
         size = 0
-        for job in job_rows.lock_due(lane, BATCH_EVENTS, now):
+        for job in job_rows.lock_due(lane, tenants, BATCH_EVENTS, now):
             if size >= BATCH_SIZE:
                 break
             taken.append(job)

@@ -5,14 +5,14 @@ import secrets
 from typing import NamedTuple
 
 from notifications.core import sql
-from notifications.tenants.lookup import tenant_at
+from notifications.tenants.lookup import REVISION, tenant_at
 from notifications.tenants.models import Tenant
 
 MARKER = "tdg_"
 PREFIX_LENGTH = len(MARKER) + 10
 
-_FIND = """
-SELECT key.id, key.scopes, tenant.id, tenant.policy_revision, tenant.sandbox
+_FIND = f"""
+SELECT key.id, key.scopes, {REVISION}
 FROM tenants_apikey AS key JOIN tenants_tenant AS tenant ON tenant.id = key.tenant_id
 WHERE key.digest = %s AND key.revoked_at IS NULL
 """

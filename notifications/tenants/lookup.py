@@ -6,7 +6,9 @@ from functools import lru_cache
 from notifications.core import sql
 from notifications.tenants.models import Tenant
 
-_REVISIONS = "SELECT id, policy_revision, sandbox FROM tenants_tenant WHERE id = ANY(%s::int[])"
+REVISION = "tenant.id, tenant.policy_revision, tenant.sandbox"  # What `tenant_at` takes.
+
+_REVISIONS = f"SELECT {REVISION} FROM tenants_tenant AS tenant WHERE id = ANY(%s::int[])"
 
 
 def current_tenants(ids: Iterable[int]) -> dict[int, Tenant]:
