@@ -98,6 +98,10 @@ def name_of(path: Path) -> str:
     return ".".join(path)
 
 
+def is_opt_out(path: Path, value: Any) -> bool:
+    return bool(value) if path[0] == "muted" else value is False and path != QUIET_HOURS
+
+
 def _code(value: Any) -> str:
     if isinstance(value, (dict, list)):
         return "set"
@@ -107,11 +111,11 @@ def _code(value: Any) -> str:
 def _opt_outs(old: Mapping[Path, Any], new: Mapping[Path, Any]) -> dict[Path, Any]:
     kept: dict[Path, Any] = {}
     for path, value in old.items():
-        if value is False and path != QUIET_HOURS:
-            kept[path] = False
-        elif path[0] == "muted":
+        if path[0] == "muted":
             kept[path] = list(dict.fromkeys([*value, *new.get(path, ())]))
             if len(kept[path]) > MAX_MUTED:
                 detail = f"With those already muted, this makes more than {MAX_MUTED:,}."
                 raise Invalid(detail, field=name_of(path), code="too_large")
+        elif is_opt_out(path, value):
+            kept[path] = value
     return kept

@@ -156,3 +156,10 @@ def test_a_browser_sends_a_file_past_the_limit_of_a_request(tenant, new_page, se
     work()
     page.get_by_text("Imported 9,000 rows; 1 refused.").wait_for()
     assert Recipient.objects.count() == 9000
+
+
+def test_the_page_says_that_a_refused_rows_opt_out_was_kept(api, operator):
+    number = upload(operator, "id,phone,unsubscribed\nada,12,yes\n", for_real=1)
+    work()
+    assert "Only its opt-outs count: enabled." in operator.read("upload", number)
+    assert api.get("recipients/ada/preferences")["stored"] == {"enabled": False}

@@ -1,6 +1,7 @@
 """Which field each of a file's columns fills, and how a cell's text becomes that field's value."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -67,6 +68,14 @@ def mapping_of(pairs: Iterable[str]) -> dict[str, str]:
             raise Invalid(f"--map: '{pair}' is not COLUMN=FIELD, such as 'Customer no=id'.")
         mapping[column.strip()] = target.strip()
     return mapping
+
+
+class PartlyRead(Invalid):
+    """A row's first fault, with the cells that could be read."""
+
+    def __init__(self, fault: Refusal, document: dict[str, Any]) -> None:
+        super().__init__(fault.detail, field=fault.field)
+        self.document = document
 
 
 class Column(NamedTuple):
@@ -145,9 +154,15 @@ class Columns:
             filled[column and column[:2]] = name
         return columns
 
+    def beyond_doubt(self, names: Iterable[str]) -> list[Column | None]:
+        """For names that `for_names` refuses: only those that alone fill a field."""
+        columns = [self.find(name) for name in names]
+        times = Counter(columns)
+        return [column if times[column] == 1 else None for column in columns]
 
-def document_of(cells: Iterable[tuple[Column | None, Any]]) -> dict[str, Any]:
-    """An empty cell is left out, so what is stored stays."""
+
+def document_of(cells: Iterable[tuple[Column | None, Any]], fault: Refusal | None = None) -> dict[str, Any]:
+    """An empty cell is left out, so what is stored stays. `fault` is one that the row is known to have."""
     document: dict[str, Any] = {}
     for column, value in cells:
         if column is None:
@@ -160,9 +175,12 @@ def document_of(cells: Iterable[tuple[Column | None, Any]]) -> dict[str, Any]:
                 try:
                     value = read(value)
                 except Refusal as refusal:
-                    raise Invalid(refusal.detail, field=".".join((name, *inner))) from None
+                    fault = fault or Invalid(refusal.detail, field=".".join((name, *inner)))
+                    continue
         if inner:
             for key in reversed(inner):
                 value = {key: value}
         document[name] = merge_patch(document[name], value) if name in document else value
+    if fault:
+        raise PartlyRead(fault, document)
     return document

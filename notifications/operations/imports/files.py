@@ -83,10 +83,18 @@ def read_rows(lines: Iterator[str], columns: Columns) -> Iterator[Row]:
 
 def _objects(rows: Iterator[Row], columns: Columns) -> Iterator[Row]:
     for_names = lru_cache(maxsize=256)(columns.for_names)
+
+    def read(row: dict[str, Any]) -> dict[str, Any]:
+        try:
+            found, fault = for_names(tuple(row)), None
+        except Refusal as refusal:
+            found, fault = columns.beyond_doubt(row), refusal
+        return document_of(zip(found, row.values(), strict=True), fault)
+
     for number, value in rows:
         try:
             if isinstance(value, dict):
-                value = document_of(zip(for_names(tuple(value)), value.values(), strict=True))
+                value = read(value)
             elif not isinstance(value, Refusal):
                 raise Invalid("Expected an object.")
         except Refusal as refusal:

@@ -8,6 +8,7 @@ import phonenumbers
 from django.db import transaction
 
 from notifications.core.errors import Invalid, Refusal
+from notifications.operations.imports.columns import PartlyRead
 from notifications.operations.imports.files import Row, lines_of
 from notifications.operations.imports.reports import Options, Progress, Report
 from notifications.recipients.addresses import PhoneNumber
@@ -16,6 +17,7 @@ BATCH_ROWS = 5000
 _BATCH_CHARACTERS = 2 << 20
 
 Save = Callable[[dict[int, Any]], Mapping[int, Refusal]]  # Rows by line, to the refusals by line.
+Keep = Callable[[dict[int, Any]], Mapping[int, list[str]]]  # Refused rows by line, to the opt-outs kept.
 
 
 def load(
@@ -27,10 +29,12 @@ def load(
     read: Callable[[Iterator[str]], Iterator[Row]],
     check: Callable[[Any], Any],
     save: Save,
+    keep_opt_outs: Keep | None = None,
 ) -> Report:
     """Raises a `Refusal` if nothing of the file can be read. A dry run does the work and rolls it back."""
     rows: dict[int, Any] = {}
     refusals: dict[int, Refusal] = {}
+    remains: dict[int, Any] = {}  # What could be read of the refused rows.
     characters = 0
 
     def measured() -> Iterator[str]:
@@ -43,9 +47,12 @@ def load(
         nonlocal characters
         with _undone() if options.dry_run else nullcontext():
             refused = save(rows) if rows else {}
-        faults = report.count(len(rows) + len(refusals), {**refusals, **refused})
+            remains.update((line, rows[line]) for line in refused)
+            kept = keep_opt_outs(remains) if keep_opt_outs and remains else {}
+        faults = report.count(len(rows) + len(refusals), {**refusals, **refused}, kept)
         rows.clear()
         refusals.clear()
+        remains.clear()
         characters = 0
         if progress:
             progress(report, faults)
@@ -58,6 +65,8 @@ def load(
                 rows[line] = check(document)
             except Refusal as refusal:
                 refusals[line] = refusal.with_traceback(None)
+                if isinstance(document, (dict, PartlyRead)):
+                    remains[line] = document if isinstance(document, dict) else document.document
             if len(rows) + len(refusals) >= BATCH_ROWS or characters >= _BATCH_CHARACTERS:
                 flush()
     except Refusal as refusal:

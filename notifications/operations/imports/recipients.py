@@ -9,6 +9,7 @@ from notifications.operations.imports import columns
 from notifications.operations.imports.columns import Columns, Layout, Path, Reader
 from notifications.operations.imports.files import read_rows
 from notifications.operations.imports.loading import load, phone_field
+from notifications.operations.imports.opt_outs import keep_opt_outs, says_unsubscribed
 from notifications.operations.imports.reports import Options, Progress, Report
 from notifications.preferences.profiles import Profile, save_profiles
 from notifications.tenants.models import Tenant
@@ -92,14 +93,16 @@ def import_recipients(
         read=lambda lines: read_rows(lines, known),
         check=check,
         save=lambda rows: save_profiles(tenant, rows, options.actor, imported=True),
+        keep_opt_outs=lambda rows: keep_opt_outs(tenant, rows, options.actor),
     )
 
 
 def _spelled_out(document: dict[str, Any]) -> dict[str, Any]:
+    document = dict(document)  # If the row is refused, its opt-outs are read from the original.
     short = {name: value for name in _SHORTHANDS if (value := document.pop(name, None)) is not None}
     if parts := [str(short[name]) for name in ("first_name", "last_name") if name in short]:
         document.setdefault("name", " ".join(parts))
-    if short.get("unsubscribed") or not short.get("subscribed", True):
+    if says_unsubscribed(short):
         chosen = document.get("preferences") or {}
         document["preferences"] = chosen | {"enabled": False} if isinstance(chosen, dict) else chosen
     for platform in ("apns", "fcm"):

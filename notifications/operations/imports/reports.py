@@ -34,6 +34,7 @@ class Report:
     imported: int = 0
     repeats: int = 0  # Of those imported, how many are known to have been there already.
     refused: int = 0
+    opted_out: int = 0  # Of those refused, how many had opt-outs that were kept.
     faults: list[Fault] = field(default_factory=list)  # The first MAX_FAULTS.
     notes: list[str] = field(default_factory=list)
     stopped: str | None = None  # Why the rest of the file could not be read.
@@ -51,15 +52,21 @@ class Report:
         rows = f"{self.new:,} row{'s' * (self.new != 1)}"
         rows += f"; {self.repeats:,} already there" if self.repeats else ""
         refused = f"; {self.refused:,} refused" if self.refused else ""
+        refused += f" (opt-outs kept from {self.opted_out:,})" if self.opted_out else ""
         return f"{'Would import' if self.dry_run else 'Imported'} {rows}{refused}."
 
     def note(self, text: str) -> None:
         if text not in self.notes and len(self.notes) < 100:
             self.notes.append(text)
 
-    def count(self, rows: int, refusals: Mapping[int, Refusal]) -> list[Fault]:
-        """Adds a batch of so many rows, with its refusals by line."""
-        faults = [Fault(line, " ".join(map(str, refusals[line].faults))) for line in sorted(refusals)]
+    def count(self, rows: int, refusals: Mapping[int, Refusal], kept: Mapping[int, list[str]]) -> list[Fault]:
+        """Adds a batch of so many rows, with its refusals and the opt-outs kept from them, by line."""
+        faults = []
+        for line in sorted(refusals):
+            reason = " ".join(map(str, refusals[line].faults))
+            reason += f" Only its opt-outs count: {', '.join(kept[line])}." if line in kept else ""
+            faults.append(Fault(line, reason))
+        self.opted_out += len(kept)
         self.imported += rows - len(faults)
         self.refused += len(faults)
         self.faults += faults[: MAX_FAULTS - len(self.faults)]

@@ -1,0 +1,57 @@
+"""The opt-outs of rows that were refused. A faulty phone number is no reason to message someone."""
+
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from typing import Any
+
+from notifications.audit.actions import Actor
+from notifications.core import sql
+from notifications.core.errors import Refusal
+from notifications.core.fields import parse, readable_id
+from notifications.preferences.categories import known_categories
+from notifications.preferences.choices import patch_preferences
+from notifications.preferences.documents import Path, document_of, is_opt_out, name_of, switches
+from notifications.preferences.shapes import PreferencesDocument
+from notifications.recipients.people import save_recipients
+from notifications.tenants.models import Tenant
+
+_SHAPE = PreferencesDocument()
+
+
+def says_unsubscribed(row: Mapping[str, Any]) -> bool:
+    subscribed = row.get("subscribed")
+    return bool(row.get("unsubscribed")) or (subscribed is not None and not subscribed)
+
+
+def keep_opt_outs(tenant: Tenant, rows: Mapping[int, dict[str, Any]], actor: Actor) -> dict[int, list[str]]:
+    """Takes what could be read of each row, by line, and returns the names of the switches that now hold."""
+    categories = known_categories(tenant)
+    found = [
+        (line, person, path, value)
+        for line, row in rows.items()
+        if (person := readable_id(row))
+        for path, value in _opt_outs(row, categories).items()
+    ]
+    with sql.batch_transaction():
+        # Someone new is created, since an event may bring their address before the row is corrected.
+        people = save_recipients(tenant.id, [{"id": person} for _, person, _, _ in found], revive=False)
+        patches = [(people[person], document_of({path: value})) for _, person, path, value in found]
+        refused = patch_preferences(tenant, patches, actor, keep_opt_outs=True)
+    kept: dict[int, list[str]] = {}
+    for position, (line, _, path, _) in enumerate(found):
+        if position not in refused:
+            kept.setdefault(line, []).append(name_of(path))
+    return kept
+
+
+def _opt_outs(row: dict[str, Any], categories: Collection[str]) -> dict[Path, Any]:
+    """Each is checked alone, as the row's fault may be in the one beside it."""
+    found: dict[Path, Any] = {("enabled",): False} if says_unsubscribed(row) else {}
+    given = row.get("preferences")
+    for path, value in switches(given).items() if isinstance(given, dict) else ():
+        if is_opt_out(path, value):
+            with suppress(Refusal):
+                patch = parse(_SHAPE, document_of({path: value}))
+                if all(category in categories for category in patch.get("categories", ())):
+                    found |= switches(patch)
+    return found
