@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from notifications.audit.actions import Actor, record_action
+from notifications.audit.models import ActionEntry
 from notifications.catalog.spec import TypeSpec
 from notifications.core import partitions, sql
 from notifications.core.crypto import seal
@@ -18,7 +19,9 @@ from notifications.intents.explanations import explanation
 from notifications.intents.facts import Case
 from notifications.intents.gathering import find_destinations, load_notices, stored_cases
 from notifications.intents.models import Intent
-from notifications.intents.policy import SUPPRESS, decide, in_role
+from notifications.intents.policy import SUPPRESS, decide, in_role, sources_of
+
+RESENT = "message.resent"
 
 _ENDED = (*DEAD_STATES, State.SENT, State.DELIVERED, State.BOUNCED, State.SUPPRESSED)
 _SECRET_GONE = "It held a secret, which is not kept. The product must send a new event."
@@ -47,6 +50,7 @@ def resend(intent: Intent, request_id: str, actor: Actor, now: datetime) -> None
         raise Conflict("Only a push, email, text message or webhook that has ended can be sent again.")
     with sql.batch_transaction():
         event, recipient, channel = intent.pk
+        _hold_off_cancel(intent)
         [case] = stored_cases([(event, recipient, channel, intent.version_id, intent.sources)], routed=False)
         find_destinations([case])
         case.routed = True  # Asked for by hand, it joins no digest and meets no limit.
@@ -73,12 +77,25 @@ def resend(intent: Intent, request_id: str, actor: Actor, now: datetime) -> None
             create_intents([copy], [decision._replace(reason=reason)], now)
         record_action(
             intent.tenant_id,
-            "message.resent",
+            RESENT,
             actor,
             recipient=intent.recipient_id,
             event=intent.event_id,
             channel=intent.channel,
+            copy=key.event and key.external_id,
         )
+
+
+def copies_of(event: int) -> list[str]:
+    """The ids of the events that were made from this one. The audit log outlasts both."""
+    entries = ActionEntry.objects.filter(event=event, action=RESENT).order_by("id")
+    return [copy for copy in entries.values_list("detail__copy", flat=True) if copy]
+
+
+def _hold_off_cancel(intent: Intent) -> None:
+    """A cancel locks the same key, so either it finds the copy or the copy is refused."""
+    name = Event.objects.filter(id=intent.event_id).values("external_id")
+    list(EventKey.objects.select_for_update().filter(tenant_id=intent.tenant_id, external_id__in=name))
 
 
 def _copy(case: Case, number: int, name: str, now: datetime) -> Case:
@@ -87,6 +104,8 @@ def _copy(case: Case, number: int, name: str, now: datetime) -> Case:
         raise Conflict(_SECRET_GONE)
     if original.origin != Origin.PRODUCT:
         raise Conflict(f"A {Origin(original.origin).label} cannot be sent twice.")
+    # Not as `sources`, through which a replay would send the copy to the whole topic.
+    inherited = [list(source) for source in sources_of(case)]
     Event.objects.create(
         id=number,
         external_id=name,
@@ -99,7 +118,7 @@ def _copy(case: Case, number: int, name: str, now: datetime) -> Case:
         received_at=now,
         occurred_at=original.occurred_at,
         expires_at=original.expires_at,
-        payload=seal({"data": original.data, "actor": original.actor}),
+        payload=seal({"data": original.data, "actor": original.actor, "inherited": inherited}),
         audience=seal(_audience(case)),
         attachments=Event.objects.values_list("attachments", flat=True).get(id=original.number),
     )

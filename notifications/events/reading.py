@@ -50,6 +50,7 @@ class StoredEvent:
     has_secrets: bool
     sources: tuple[Source, ...]
     audience: Audience | None
+    inherited: tuple[Source, ...] = ()  # Of a resent copy: how the original reached the person.
 
     def fact(self, secrets: dict[str, Any] | None = None) -> Fact:
         data = self.data | secrets if secrets else self.data
@@ -78,6 +79,7 @@ def load_events(numbers: Collection[int], *, audience: bool = False) -> dict[int
             "has_secrets" in payload,
             tuple(map(Source.from_stored, payload["sources"])) if "sources" in payload else _NAMED_ONLY,
             sealed_audience and Audience.from_stored(unseal(sealed_audience)),
+            tuple(map(Source.from_stored, payload["inherited"])) if "inherited" in payload else (),
         )
     return events
 

@@ -107,19 +107,19 @@ def _declined(case: Case) -> Reason:
             return Reason.MUTED
     narrowed = preferences.categories_off or preferences.muted_topics or notice.tenant.policy.rules
     if narrowed and not _open_sources(case):
-        return _closed(case, _sources(case)[0])
+        return _closed(case, sources_of(case)[0])
     if channel is SMS and spec.priority is not Priority.TRANSACTIONAL and not preferences.sms_opt_in:
         return Reason.NO_SMS_OPT_IN
     return Reason.NONE
 
 
-def _sources(case: Case) -> Sequence[Source]:
-    sources = case.notice.event.sources
+def sources_of(case: Case) -> Sequence[Source]:
+    sources = case.notice.event.inherited or case.notice.event.sources
     return sources if case.sources is None else [sources[index] for index in case.sources]
 
 
 def _open_sources(case: Case) -> list[Source]:
-    return [source for source in _sources(case) if not _closed(case, source)]
+    return [source for source in sources_of(case) if not _closed(case, source)]
 
 
 def _closed(case: Case, source: Source) -> Reason:

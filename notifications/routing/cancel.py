@@ -12,6 +12,7 @@ from notifications.core import sql
 from notifications.core.vocabulary import Channel
 from notifications.delivery import queue
 from notifications.delivery.changes import Moves, change_intents
+from notifications.delivery.resending import copies_of
 from notifications.events.models import Event, EventKey, RoutingJob, Status
 from notifications.inbox.writing import remove_items
 from notifications.intents import transitions
@@ -42,9 +43,32 @@ class Cancelled(NamedTuple):
 def cancel_event(tenant_id: int, external_id: str, actor: Actor, *, withdraw: bool = False) -> Cancelled:
     """Once it returns, only calls already claimed can go out. Repeating it finishes an interrupted one."""
     now = timezone.now()
-    number = _mark(tenant_id, external_id, actor, withdraw, now)
-    if number is None:
+    numbers = _mark(tenant_id, external_id, actor, withdraw, now)
+    if not numbers:
         return Cancelled(0, 0)
+    for number in numbers:
+        _stop(number, withdraw, now)
+    totals = trail.tallies(numbers)
+    return Cancelled(
+        stopped=sum(count for (_, _, state), count in totals.items() if state == State.CANCELLED),
+        already_sent=sum(count for (_, _, state), count in totals.items() if state in _SENT),
+    )
+
+
+@transaction.atomic
+def _mark(tenant_id: int, external_id: str, actor: Actor, withdraw: bool, now: datetime) -> list[int]:
+    """The numbers of the event, if it has arrived, and of the copies that staff have resent."""
+    key = EventKey(tenant_id=tenant_id, external_id=external_id, created_at=now)
+    EventKey.objects.bulk_create([key], ignore_conflicts=True)
+    number = EventKey.objects.select_for_update().get(tenant_id=tenant_id, external_id=external_id).event
+    Event.objects.filter(id=number or 0).update(status=Status.CANCELLED)
+    record_action(tenant_id, "event.cancelled", actor, event=number, withdraw=withdraw)
+    if number is None:
+        return []
+    return [number, *(n for copy in copies_of(number) for n in _mark(tenant_id, copy, actor, withdraw, now))]
+
+
+def _stop(number: int, withdraw: bool, now: datetime) -> None:
     # Deleting a job waits for the chunk that holds it, which may have added another.
     jobs = RoutingJob.objects.filter(event=number)
     while jobs.exists():
@@ -55,21 +79,6 @@ def cancel_event(tenant_id: int, external_id: str, actor: Actor, *, withdraw: bo
         _leave_unsent_digests(number, now)
     if withdraw:
         _withdraw(number, now)
-    totals = trail.tallies([number])
-    return Cancelled(
-        stopped=sum(count for (_, _, state), count in totals.items() if state == State.CANCELLED),
-        already_sent=sum(count for (_, _, state), count in totals.items() if state in _SENT),
-    )
-
-
-@transaction.atomic
-def _mark(tenant_id: int, external_id: str, actor: Actor, withdraw: bool, now: datetime) -> int | None:
-    key = EventKey(tenant_id=tenant_id, external_id=external_id, created_at=now)
-    EventKey.objects.bulk_create([key], ignore_conflicts=True)
-    number = EventKey.objects.select_for_update().get(tenant_id=tenant_id, external_id=external_id).event
-    Event.objects.filter(id=number or 0).update(status=Status.CANCELLED)
-    record_action(tenant_id, "event.cancelled", actor, event=number, withdraw=withdraw)
-    return number
 
 
 def _stop_deliveries(number: int, now: datetime) -> None:

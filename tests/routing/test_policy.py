@@ -37,7 +37,8 @@ def case_of(channel=Channel.EMAIL, options=None, person=None, preferences=None, 
     keys = {"key": "note", "category": "news", "priority": Priority.ENGAGEMENT} | type_keys
     kind = SimpleNamespace(spec=TypeSpec(**keys, channels={channel: options or ChannelSpec()}))
     usual = {"origin": Origin.PRODUCT, "sources": (BY_NAME,), "actor": {"id": "bob"}, "audience": None}
-    facts = usual | {"started_at": NOON, "expires_at": None, "has_attachments": False} | dict(event)
+    usual |= {"inherited": (), "started_at": NOON, "expires_at": None, "has_attachments": False}
+    facts = usual | dict(event)
     notice = PlainNotice(SimpleNamespace(**facts), kind, TENANT, frozenset(), None)
     reachable = [Destination(0, PHONE)]
     return Case(notice, person or Person(1), preferences or Preferences(), channel, destinations=reachable)
