@@ -9,11 +9,12 @@ from notifications.core.clocks import Window
 from notifications.core.vocabulary import Channel, Priority
 from notifications.intents.codes import Reason
 from notifications.intents.facts import Case
-from notifications.recipients.addresses import zone_of
+from notifications.recipients.addresses import zones_of
 
 FOREVER = datetime(9000, 1, 1, tzinfo=UTC)
 RELEASE_SPREAD = timedelta(minutes=15)  # So that a whole time zone does not fall due in one second.
 
+_SEARCHED = timedelta(days=3)  # Windows repeat daily, but a clock change can close one day's.
 _NOW = Reason.NONE, None
 _zone_named = cache(ZoneInfo)  # It keeps only eight itself, and reads a file for each of the others.
 
@@ -46,7 +47,30 @@ def release(case: Case, moment: datetime) -> datetime:
 
 
 def _closure(case: Case, moment: datetime) -> tuple[Reason, datetime | None]:
-    closed = _closed_hours(case)
+    zones = _window_zones(case)
+    reason, opening = _closure_in(zones, case, moment)
+    if reason and opening is None and len(zones) > 1:
+        # No hour suits them all, and the middle one is least wrong for the others.
+        zones.sort(key=lambda where: moment.astimezone(where).replace(tzinfo=None))
+        return _closure_in([zones[len(zones) // 2]], case, moment)
+    return reason, opening
+
+
+def _window_zones(case: Case) -> list[ZoneInfo]:
+    """Where the SMS window must be open; nowhere for a message that it does not concern."""
+    if case.channel is not Channel.SMS or case.notice.kind.spec.priority is Priority.TRANSACTIONAL:
+        return []
+    # The law means the person's own hour, and their number is a better guess than the tenant's zone.
+    guesses = [] if case.person.timezone else zones_of(case.destinations[0].address)
+    return [_zone_named(name) for name in guesses] or [zone(case)]
+
+
+def _closure_in(zones: list[ZoneInfo], case: Case, moment: datetime) -> tuple[Reason, datetime | None]:
+    closed = []
+    if case.preferences.quiet_hours and Bypass.QUIET_HOURS not in case.notice.kind.spec.bypass:
+        closed.append((Reason.QUIET_HOURS, case.preferences.quiet_hours, zone(case)))
+    for where in zones:
+        closed.append((Reason.SMS_WINDOW, case.notice.tenant.policy.sms.window.inverted(), where))
     for reason, window, where in closed:
         if window.contains(moment, where):
             opening = _next_opening(closed, moment)
@@ -54,21 +78,9 @@ def _closure(case: Case, moment: datetime) -> tuple[Reason, datetime | None]:
     return _NOW
 
 
-def _closed_hours(case: Case) -> list[tuple[Reason, Window, ZoneInfo]]:
-    spec, closed = case.notice.kind.spec, []
-    if case.preferences.quiet_hours and Bypass.QUIET_HOURS not in spec.bypass:
-        closed.append((Reason.QUIET_HOURS, case.preferences.quiet_hours, zone(case)))
-    if case.channel is Channel.SMS and spec.priority is not Priority.TRANSACTIONAL:
-        # The law means the person's own hour, and their number is a better guess than the tenant's zone.
-        guess = None if case.person.timezone else zone_of(case.destinations[0].address)
-        closed.append(
-            (Reason.SMS_WINDOW, case.notice.tenant.policy.sms.window.inverted(), guess or zone(case))
-        )
-    return closed
-
-
 def _next_opening(closed: list[tuple[Reason, Window, ZoneInfo]], moment: datetime) -> datetime | None:
-    for _ in range(4):
+    last = moment + _SEARCHED
+    while moment < last:
         start = moment
         for _, window, where in closed:
             moment = window.next_exit(moment, where)

@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection
 from functools import cache
 from typing import Any
-from zoneinfo import ZoneInfo
 
 import phonenumbers
 from django.core.exceptions import ValidationError
@@ -97,9 +96,9 @@ def country_of(phone: str) -> str:
     )
 
 
-def zone_of(phone: str) -> ZoneInfo | None:
-    """Where the number was issued, which is only a hint about where the person is."""
+def zones_of(phone: str) -> list[str]:
+    """Where the number may have been issued, which is only a hint about where the person is."""
     from phonenumbers import timezone  # Megabytes of tables that most processes never need.
 
-    name = timezone.time_zones_for_number(phonenumbers.parse(phone))[0]
-    return None if name == timezone.UNKNOWN_TIMEZONE else ZoneInfo(name)
+    names = timezone.time_zones_for_number(phonenumbers.parse(phone))
+    return [name for name in names if name != timezone.UNKNOWN_TIMEZONE]

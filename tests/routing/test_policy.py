@@ -7,6 +7,8 @@ from random import Random
 from types import SimpleNamespace
 from zoneinfo import ZoneInfo
 
+import pytest
+
 from notifications.catalog.spec import Bypass, ChannelSpec, Digest, Limit, TypeSpec
 from notifications.core.clocks import Schedule, Window
 from notifications.core.vocabulary import Channel, Priority
@@ -190,3 +192,23 @@ def test_the_spread_does_not_make_a_message_expire():
     for number in range(50):
         case = case_of(person=Person(number), preferences=asleep, event=expiry)
         assert decide(case, decide(case, NOON).until).state is State.QUEUED
+
+
+@pytest.mark.parametrize(
+    ("phone", "window", "now", "opens"),
+    [
+        ("+12085550142", {}, "15:30", "16:00"),  # Idaho: 08:30 in Boise is 07:30 in the north.
+        ("+34612345678", {}, "20:30", "08:00"),  # Spain: 20:30 on the Canaries is 21:30 in Madrid.
+        ("+79123456789", {}, "12:00", "06:00"),  # Russia, from Kaliningrad to Kamchatka.
+        ("+18005550142", {}, "12:00", "22:00"),  # All of +1, from Guam to Newfoundland.
+        ("+61412345678", {"start": "10:00", "end": "12:00"}, "12:00", "00:00"),  # No common hour: Brisbane.
+    ],
+)
+def test_a_text_waits_for_the_window_in_every_zone_of_its_number(phone, window, now, opens):
+    case = case_of(Channel.SMS, person=Person(0), preferences=Preferences(sms_opt_in=True))
+    case.notice.tenant = SimpleNamespace(policy=read_policy({"sms": {"window": window}}))
+    case.destinations = [Destination(0, phone)]
+    decision = decide(case, utc(f"2030-01-16 {now}"))
+    assert (decision.state, decision.reason) == (State.DEFERRED, Reason.SMS_WINDOW)
+    assert f"{decision.until:%H:%M}" == opens
+    assert decide(case, decision.until).state is State.QUEUED
