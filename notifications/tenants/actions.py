@@ -41,11 +41,15 @@ def issue_key(tenant: Tenant, scopes: Iterable[str] = ALL_SCOPES, name: str = ""
     return token
 
 
-def revoke_key(tenant: Tenant, key_or_prefix: str) -> ApiKey:
+def get_key(tenant: Tenant, key_or_prefix: str) -> ApiKey:
     prefix = key_or_prefix[: keys.PREFIX_LENGTH]
     key = tenant.keys.filter(prefix=prefix).first()
     if key is None:
         raise NotFound(f"The tenant '{tenant}' has no key {prefix}; `key list` shows its keys.")
-    key.revoked_at = key.revoked_at or timezone.now()
-    key.save()
     return key
+
+
+def revoke_key(tenant: Tenant, key_or_prefix: str) -> bool:
+    """Whether it worked until now."""
+    working = tenant.keys.filter(id=get_key(tenant, key_or_prefix).id, revoked_at=None)
+    return bool(working.update(revoked_at=timezone.now()))

@@ -4,6 +4,8 @@ import pytest
 from django.core.management import CommandError, call_command
 from django.test import Client
 
+from notifications.audit.actions import ActorKind
+from notifications.audit.models import ActionEntry
 from notifications.tenants.models import Tenant
 from tests.api_client import Api
 from tests.console.support import all_rows
@@ -79,3 +81,16 @@ def test_a_mistake_is_named(tidings, line, cause):
     tidings("tenant create beta")
     with pytest.raises(CommandError, match=cause):
         tidings(line)
+
+
+def test_tenants_and_keys_are_in_the_audit_log(tidings):
+    first, second = tidings("tenant create acme")[:14], tidings("key create --scopes send")[:14]
+    for _ in range(2):
+        tidings(f"key revoke {second}")
+    entries = ActionEntry.objects.filter(actor_kind=ActorKind.COMMAND).order_by("id")
+    assert [(entry.action, entry.detail) for entry in entries] == [
+        ("tenant.created", {"sandbox": False}),
+        ("key.created", {"key": first, "scopes": ["send", "read", "catalog", "admin"]}),
+        ("key.created", {"key": second, "scopes": ["send"]}),
+        ("key.revoked", {"key": second}),
+    ]

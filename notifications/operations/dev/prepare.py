@@ -6,11 +6,12 @@ from django.contrib.auth.models import User
 from django.core.management import call_command
 from django.db import OperationalError, connection
 
+from notifications.audit.actions import COMMAND
 from notifications.channels.defaults import default_accounts
 from notifications.core.errors import Refusal
+from notifications.operations.access import add_key, add_tenant
 from notifications.operations.dev.files import write_private
 from notifications.operations.dev.folder import DataFolder
-from notifications.tenants.actions import create_tenant, issue_key
 from notifications.tenants.keys import authenticate
 from notifications.tenants.models import Tenant
 
@@ -21,9 +22,9 @@ def run(folder: DataFolder) -> None:
     default_accounts()  # A faulty EMAIL_URL would otherwise show as workers that restart for ever.
     _check_servers()
     call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
-    tenant = Tenant.objects.filter(slug=TENANT).first() or create_tenant(TENANT)
+    tenant = Tenant.objects.filter(slug=TENANT).first() or add_tenant(TENANT, COMMAND)
     if not (folder.api_key.exists() and authenticate(folder.api_key.read_text())):
-        write_private(folder.api_key, issue_key(tenant, name="dev"))
+        write_private(folder.api_key, add_key(tenant, "dev", COMMAND))
     if not User.objects.filter(username="admin").exists():
         User.objects.create_superuser("admin", password=folder.admin_password)
 

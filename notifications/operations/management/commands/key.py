@@ -1,7 +1,9 @@
 from argparse import ArgumentParser
 from typing import Any
 
-from notifications.tenants.actions import ALL_SCOPES, issue_key, revoke_key
+from notifications.audit.actions import COMMAND
+from notifications.operations.access import add_key, withdraw_key
+from notifications.tenants.actions import ALL_SCOPES
 from notifications.tenants.commands import TenantCommand
 
 
@@ -19,7 +21,7 @@ class Command(TenantCommand):
         revoke.add_argument("key", help="the key, or its start as `key list` shows it")
 
     def handle_create(self, scopes: str, name: str, **options: Any) -> None:
-        self.stdout.write(issue_key(self.tenant(options), scopes.replace(",", " ").split(), name))
+        self.stdout.write(add_key(self.tenant(options), name, COMMAND, scopes.replace(",", " ").split()))
 
     def handle_list(self, **options: Any) -> None:
         rows = [
@@ -35,4 +37,4 @@ class Command(TenantCommand):
         self.print_table([("KEY", "SCOPES", "CREATED", "REVOKED", "NAME"), *rows])
 
     def handle_revoke(self, key: str, **options: Any) -> None:
-        self.stdout.write(f"Revoked {revoke_key(self.tenant(options), key)}.")
+        self.stdout.write(f"Revoked {withdraw_key(self.tenant(options), key, COMMAND)}.")

@@ -3,7 +3,8 @@ from typing import Any
 
 from django.db import transaction
 
-from notifications.tenants.actions import create_tenant, issue_key
+from notifications.audit.actions import COMMAND
+from notifications.operations.access import add_key, add_tenant
 from notifications.tenants.commands import TenantCommand
 from notifications.tenants.models import Tenant
 
@@ -19,7 +20,7 @@ class Command(TenantCommand):
 
     def handle_create(self, slug: str, sandbox: bool, **options: Any) -> None:
         with transaction.atomic():
-            key = issue_key(create_tenant(slug, sandbox), name="first key")
+            key = add_key(add_tenant(slug, COMMAND, sandbox=sandbox), "first key", COMMAND)
         self.stdout.write(key)
 
     def handle_list(self, **options: Any) -> None:
