@@ -1,5 +1,6 @@
 """Cancelling an event at any stage, even before it has arrived."""
 
+from collections.abc import Collection
 from datetime import datetime
 from typing import NamedTuple
 
@@ -8,6 +9,7 @@ from django.utils import timezone
 
 from notifications.audit import trail
 from notifications.audit.actions import Actor, record_action
+from notifications.audit.models import ActionEntry
 from notifications.core import sql
 from notifications.core.vocabulary import Channel
 from notifications.delivery import queue
@@ -19,7 +21,9 @@ from notifications.intents import transitions
 from notifications.intents.codes import Reason, State
 from notifications.intents.models import Intent
 from notifications.intents.transitions import Cause, Change
+from notifications.routing import fan_out
 
+_CANCELLED = "event.cancelled"
 _PAGE = 5000
 _SENT = (State.SENDING, State.UNKNOWN, State.SENT, State.DELIVERED, State.BOUNCED, State.DIGESTED)
 _UNSENT = (State.QUEUED, State.DEFERRED, State.RETRYING)
@@ -55,17 +59,31 @@ def cancel_event(tenant_id: int, external_id: str, actor: Actor, *, withdraw: bo
     )
 
 
+def progress_when_cancelled(numbers: Collection[int]) -> dict[int, float]:
+    """Of those whose routing had begun. Their jobs are gone, so only the audit log knows."""
+    entries = ActionEntry.objects.filter(event__in=numbers, action=_CANCELLED)
+    return {
+        entry.event: share for entry in entries if entry.event and (share := entry.detail.get("progress"))
+    }
+
+
 @transaction.atomic
 def _mark(tenant_id: int, external_id: str, actor: Actor, withdraw: bool, now: datetime) -> list[int]:
     """The numbers of the event, if it has arrived, and of the copies that staff have resent."""
     key = EventKey(tenant_id=tenant_id, external_id=external_id, created_at=now)
     EventKey.objects.bulk_create([key], ignore_conflicts=True)
     number = EventKey.objects.select_for_update().get(tenant_id=tenant_id, external_id=external_id).event
-    Event.objects.filter(id=number or 0).update(status=Status.CANCELLED)
-    record_action(tenant_id, "event.cancelled", actor, event=number, withdraw=withdraw)
+    event = Event.objects.filter(id=number or 0)
+    progress = _progress(number) if number and event.filter(status=Status.ACCEPTED).exists() else None
+    event.update(status=Status.CANCELLED)
+    record_action(tenant_id, _CANCELLED, actor, event=number, withdraw=withdraw, progress=progress)
     if number is None:
         return []
     return [number, *(n for copy in copies_of(number) for n in _mark(tenant_id, copy, actor, withdraw, now))]
+
+
+def _progress(number: int) -> float:
+    return round(fan_out.progress([number]).get(number, 1.0), 3)
 
 
 def _stop(number: int, withdraw: bool, now: datetime) -> None:

@@ -13,6 +13,7 @@ from notifications.events import rejections
 from notifications.events.models import Event, EventReason, RoutingJob, Status
 from notifications.intents.codes import State
 from notifications.routing import fan_out
+from notifications.routing.cancel import progress_when_cancelled
 
 STATES = ("scheduled", "routing", "routed", "cancelled", "rejected")
 
@@ -31,6 +32,7 @@ def describe_events(events: Sequence[Event]) -> list[dict[str, Any]]:
     current = {
         row[0]: row[1:] for row in Event.objects.filter(id__in=numbers).values_list("id", "status", "reason")
     }
+    reached = progress_when_cancelled([n for n, (status, _) in current.items() if status == Status.CANCELLED])
     counts: dict[int, dict[str, dict[str, int]]] = defaultdict(lambda: defaultdict(dict))
     for (number, channel, code), count in sorted(trail.tallies(numbers).items()):
         counts[number][Channel(channel).label][State(code).label] = count
@@ -46,6 +48,8 @@ def describe_events(events: Sequence[Event]) -> list[dict[str, Any]]:
             if event.id in progress
             else "routed"
         )
+        # A small event is routed in one transaction, which a cancel may have had to wait for.
+        whole = state == "routed" or (event.id in counts and not event.large)
         if event.version_id:
             kind, explanation = kinds[event.version_id], EventReason(reason).label if reason else None
             by_type = {"type": kind.spec.key, "type_version": kind.number, "explanation": explanation}
@@ -59,7 +63,7 @@ def describe_events(events: Sequence[Event]) -> list[dict[str, Any]]:
                 "correlation_id": event.correlation_id or event.external_id,
                 "state": state,
                 "reason": reason or None,
-                "progress": round(progress.get(event.id, float(state == "routed")), 3),
+                "progress": 1.0 if whole else round(progress.get(event.id, reached.get(event.id, 0.0)), 3),
                 "counts": counts[event.id],
                 "received_at": event.received_at,
                 "occurred_at": event.occurred_at,

@@ -181,3 +181,23 @@ def test_a_cancel_waits_for_a_claim_and_counts_it_as_sent(product, smtp, clock, 
     flush()
     answer = cancel_during(event, lambda: claim(priority=Priority.BULK), claiming, "open_digests")
     assert answer == {"stopped": 0, "already_sent": 1}
+
+
+@pytest.mark.parametrize(("send_at", "progress"), [(None, 1), ("2030-01-16T13:00:00Z", 0)])
+def test_a_cancelled_event_shows_whether_it_had_been_routed(product, smtp, send_at, progress):
+    event = product.send(send_at=send_at)
+    run()
+    cancel(product, event)
+    assert shown(product, event)["progress"] == progress
+
+
+@pytest.mark.parametrize("chunks", [0, 1, 9])
+def test_a_cancelled_fan_out_keeps_the_progress_that_it_had_made(product, chunks_of_two, chunks):
+    product.people(6, topic="all")
+    event = product.send([{"topic": "all"}])
+    start_routing()
+    for _ in range(chunks):
+        one_chunk()
+    before = shown(product, event)["progress"]
+    cancel(product, event), cancel(product, event)
+    assert shown(product, event)["progress"] == before
