@@ -24,9 +24,10 @@ from notifications.intents.models import Pause
 @transaction.atomic
 def set_paused(
     tenant_id: int, target: Mapping[str, Any], paused: bool, actor: Actor, *, operator: bool = False
-) -> None:
-    """`target` has a `provider`; or a `type`, a `channel`, both or neither; and perhaps a `note`.
+) -> bool:
+    """Whether that changed anything.
 
+    `target` has a `provider`; or a `type`, a `channel`, both or neither; and perhaps a `note`.
     Only an `operator` may name one of the environment's accounts, which all tenants share.
     """
     action = "sending.paused" if paused else "sending.resumed"
@@ -35,6 +36,7 @@ def set_paused(
         if len(target) > 1:
             raise Invalid("A provider is paused by itself, with no type, channel or note.", field="provider")
         account = _account(tenant_id, target["provider"], operator)
+        changed = not account.paused if paused else account.state != "active"
         ProviderAccount.objects.filter(id=account.id).update(paused=paused, **({} if paused else HEALTHY))
         record_action(tenant_id, action, actor, account=account.id)
         owner, channel = account.tenant_id, account.channel
@@ -51,6 +53,7 @@ def set_paused(
             release_members(tenant_id, timezone.now())
     if not paused:
         release_held(owner, channel, timezone.now())
+    return changed
 
 
 def describe_pauses(tenant_id: int) -> list[dict[str, Any]]:
@@ -63,6 +66,11 @@ def describe_pauses(tenant_id: int) -> list[dict[str, Any]]:
         | {"type": p.type and p.type.key, "channel": p.channel and Channel(p.channel).label, "note": p.note}
         for p in Pause.objects.filter(tenant_id=tenant_id).select_related("type").order_by("id")
     ] + [nothing | {"provider": account.name} for account in accounts.order_by("id")]
+
+
+def target_in_words(target: Mapping[str, Any]) -> str:
+    named = [f"{name} {target[name]}" for name in ("type", "channel", "provider") if target.get(name)]
+    return ", ".join(named) or "everything"
 
 
 def _account(tenant_id: int, name: str, operator: bool) -> ProviderAccount:

@@ -5,7 +5,7 @@ from typing import Any
 
 from notifications.audit.actions import COMMAND
 from notifications.core.vocabulary import Channel
-from notifications.delivery.pauses import describe_pauses, set_paused
+from notifications.delivery.pauses import describe_pauses, set_paused, target_in_words
 from notifications.operations.arguments import code
 from notifications.tenants.commands import TenantCommand
 
@@ -24,9 +24,11 @@ class PauseCommand(TenantCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         tenant = self.tenant(options)
         target = {name: options[name] for name in ("type", "channel", "provider") if options[name]}
-        set_paused(tenant.id, target, self.paused, COMMAND, operator=True)
+        changed = set_paused(tenant.id, target, self.paused, COMMAND, operator=True)
+        if not self.paused:
+            what = target_in_words(target | {"channel": options["channel"] and options["channel"].label})
+            self.stdout.write(f"Resumed {what}." if changed else f"There is no pause on {what}.")
         pauses = describe_pauses(tenant.id)
         self.stdout.write(f"Paused for '{tenant}':" if pauses else f"Nothing is paused for '{tenant}'.")
         for pause in pauses:
-            parts = [f"{name} {pause[name]}" for name in ("type", "channel", "provider") if pause[name]]
-            self.stdout.write(f"  {', '.join(parts) or 'everything'}")
+            self.stdout.write(f"  {target_in_words(pause)}")

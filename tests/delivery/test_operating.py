@@ -167,3 +167,17 @@ def test_intents_page_in_order_and_are_the_tenants_own(product, api, other_api):
     assert api.get(f"intents/{of_event[1]['id']}/message")["to"] == "ada@example.com"
     for path in ("", "/message"):
         other_api.get(f"intents/{of_event[1]['id']}{path}", status=404)
+
+
+@pytest.mark.parametrize(("option", "name"), [("channel", "email"), ("provider", "smtp")])
+def test_resume_says_what_it_resumed_and_what_is_still_paused(tenant, smtp, option, name):
+    command("pause", f"--{option}", name)
+    assert command("resume").splitlines() == [
+        "There is no pause on everything.",
+        f"Paused for '{tenant}':",
+        f"  {option} {name}",
+    ]
+    assert command("resume", f"--{option}", name).splitlines() == [
+        f"Resumed {option} {name}.",
+        f"Nothing is paused for '{tenant}'.",
+    ]

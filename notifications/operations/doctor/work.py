@@ -10,7 +10,7 @@ from notifications.catalog.kinds import current_kinds, type_keys
 from notifications.channels.defaults import default_accounts
 from notifications.channels.registry import adapter_class
 from notifications.core.vocabulary import Channel, Priority
-from notifications.delivery.pauses import describe_pauses
+from notifications.delivery.pauses import describe_pauses, target_in_words
 from notifications.delivery.providers import accounts_of
 from notifications.operations import duties, retention, statistics
 from notifications.operations.doctor.findings import Finding, fault, warning
@@ -56,10 +56,9 @@ def check_tenants() -> Iterator[Finding]:
             yield from _unserved(tenant, shared)
         for pause in describe_pauses(tenant.id):
             named = {name: pause[name] for name in ("type", "channel", "provider") if pause[name]}
-            what = ", ".join(f"{name} {value}" for name, value in named.items()) or "everything"
             options = "".join(f" --{name} {value}" for name, value in named.items())
             yield warning(
-                f"'{tenant}' has paused {what}. {pause['note']}".rstrip(),
+                f"'{tenant}' has paused {target_in_words(pause)}. {pause['note']}".rstrip(),
                 f"When it should go on, run `tidings resume --tenant {tenant}{options}`.",
             )
     for account in statistics.accounts(None).select_related("tenant"):
