@@ -12,6 +12,7 @@ from django.conf import settings
 from notifications.channels import breaker
 from notifications.channels.accounts import Accounts
 from notifications.channels.models import ProviderAccount
+from notifications.channels.senders import open_to
 from notifications.core import rates
 from notifications.core.lanes import Lane
 from notifications.core.vocabulary import Channel, Priority
@@ -51,6 +52,7 @@ class Chooser:
         self._lane, self._room, self._now = lane, room, now
         self._accounts = Accounts(Channel(lane.work), {case.notice.tenant.id for case in cases})
         self._serving: dict[tuple[int, str | None, str], list[ProviderAccount]] = {}
+        self._open: dict[tuple[int, str], list[ProviderAccount]] = {}
         self._free: dict[int | None, int | None] = {}
         self.seconds_to_wait = 0.0  # For a rate limit.
 
@@ -69,10 +71,13 @@ class Chooser:
         serving = self._serving_accounts(case)
         if _sandboxed(case) or (not serving and settings.TIDINGS_DEVELOPMENT):
             return self._take_slot([None], False)
+        if sender := case.notice.kind.spec.channels[case.channel].sender:
+            serving = self._open_to(case.notice.tenant, sender, serving)
         if item.pinned and item.tried:
             serving = [account for account in serving if account.id == item.tried[-1]]
         if not serving:
             return Choice(Verdict.NO_PROVIDER)
+        case.on_shared_account = serving[0].tenant_id is None
         usable = [account for account in serving if not account.paused and account.open_until is None]
         untried = [account for account in usable if account.id not in item.tried] if item.tried else usable
         if len(usable) < len(serving) and not (untried and item.tried):  # Not with one that is failing over.
@@ -105,6 +110,11 @@ class Chooser:
         if key not in self._serving:
             self._serving[key] = self._accounts.serving(*key)
         return self._serving[key]
+
+    def _open_to(self, tenant: Tenant, sender: str, serving: list[ProviderAccount]) -> list[ProviderAccount]:
+        if (tenant.id, sender) not in self._open:
+            self._open[tenant.id, sender] = open_to(tenant, sender, serving)
+        return self._open[tenant.id, sender]
 
     def _take_rate(self, account: ProviderAccount, wanted: int) -> int:
         rate = account.rate_limit or 0

@@ -10,6 +10,7 @@ from notifications.catalog.context import Content
 from notifications.catalog.rendering import Composer, RenderError, render_digest
 from notifications.catalog.spec import Bypass
 from notifications.channels.messages import Attachment, Email, Message, Push, Sms, Webhook
+from notifications.channels.senders import may_share
 from notifications.core.vocabulary import Channel, Priority
 from notifications.delivery import callbacks
 from notifications.delivery.digest_members import Contents
@@ -106,9 +107,12 @@ class Composition:
         event = case.notice.event
         files = load_attachments(event.number) if event.has_attachments else ()
         options = (digest.members[0] if digest else case).notice.kind.spec.channels[Channel.EMAIL]
+        # A digest's account was chosen before it was known which member would lend it a sender.
+        barred = digest and case.on_shared_account and not may_share(case.notice.tenant, options.sender)
+        sender = None if barred else options.sender
         return Email(
             **common,
-            sender=options.sender or settings.DEFAULT_FROM_EMAIL,
+            sender=sender or settings.DEFAULT_FROM_EMAIL,
             reply_to=options.reply_to,
             to_name=case.person.name,
             subject=content.title,

@@ -13,6 +13,7 @@ from notifications.channels.accounts import HEALTHY, Accounts, adapter_of
 from notifications.channels.adapter import Outcome, Result
 from notifications.channels.messages import Email, Message, Push, Sms
 from notifications.channels.models import ProviderAccount
+from notifications.channels.senders import open_to
 from notifications.core.errors import Conflict, Invalid
 from notifications.core.fields import Text, parse
 from notifications.core.vocabulary import Channel
@@ -56,6 +57,8 @@ def send_draft_test(
         raise Conflict(f"No working provider is set up for {channel.label}.")
     common: dict[str, Any] = {"id": uuid.uuid4().hex, "to": to, "created_at": timezone.now()}
     options = spec.channels[channel]
+    if not (accounts := open_to(tenant, options.sender, accounts)):
+        raise Conflict(f"The account is shared, and TIDINGS_SENDERS does not give you {options.sender}.")
     message: Message = Sms(**common, text=content.text)
     if channel is Channel.EMAIL:
         message = Email(

@@ -76,6 +76,8 @@ def explanation(channel: Channel, state: State, reason: Reason) -> str:
     if reason is Reason.SANDBOX:
         return f"{subject} went to the sandbox, and not to the recipient."
     because = f" because {_REASONS[reason].format(address=address)}" if reason else ""
+    if reason is Reason.NO_PROVIDER and channel is Channel.EMAIL:
+        because += ", or none that this tenant may use with the type's `from` address"
     if state is State.DIGESTED and reason in (Reason.THROTTLED, Reason.HOURLY_CAP):
         because += ", so it is waiting for a digest"
     return f"{subject} {_STATES[state]}{because}."

@@ -81,6 +81,7 @@ class Case:
     destinations: Sequence[Destination] = ()
     routed: bool = False  # Roles, digests and limits are settled once, at routing.
     seen: bool = False
+    on_shared_account: bool = False  # Known once its account has been chosen.
 
 
 class Reservation(NamedTuple):

@@ -12,7 +12,7 @@ from notifications.core import sql
 from notifications.operations import duties
 from notifications.operations.dev.servers import free_port
 from notifications.operations.doctor import services
-from tests.pipeline import run
+from tests.pipeline import Product, run
 from tests.processes import command
 
 
@@ -129,3 +129,16 @@ def test_without_redis_the_process_is_still_ready(db, settings, monkeypatch):
     settings.REDIS_URL = f"redis://127.0.0.1:{free_port()}/0"
     response = Client().get("/readyz")
     assert (response.status_code, response.json()) == (200, {"database": "ok", "redis": "unreachable"})
+
+
+def test_a_sender_that_the_shared_account_will_refuse_is_named(healthy, other_api, smtp, settings):
+    Product(other_api).define(channels={"email": {"from": "Acme <a@acme.example>"}})
+    output, passed = doctor()
+    assert not passed
+    assert "may not send its type note from Acme <a@acme.example>" in output
+
+
+@pytest.mark.parametrize("senders", [[], {"acme": "@acme.example"}, {"acme": ["acme.example"]}])
+def test_a_faulty_list_of_senders_is_named(healthy, settings, senders):
+    settings.TIDINGS_SENDERS = senders
+    assert "TIDINGS_SENDERS must" in doctor()[0]

@@ -8,6 +8,7 @@ from django.db import OperationalError, connection
 
 from notifications.audit.actions import COMMAND
 from notifications.channels.defaults import default_accounts
+from notifications.channels.senders import given_senders
 from notifications.core.errors import Refusal
 from notifications.operations.access import add_key, add_tenant
 from notifications.operations.dev.files import write_private
@@ -20,6 +21,7 @@ TENANT = "default"
 
 def run(folder: DataFolder) -> None:
     default_accounts()  # A faulty EMAIL_URL would otherwise show as workers that restart for ever.
+    given_senders()
     _check_servers()
     call_command("migrate", interactive=False, verbosity=0, skip_checks=True)
     tenant = Tenant.objects.filter(slug=TENANT).first() or add_tenant(TENANT, COMMAND)

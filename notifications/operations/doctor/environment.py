@@ -9,6 +9,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 from notifications.channels.defaults import default_accounts
 from notifications.channels.registry import adapter_names
+from notifications.channels.senders import given_senders
 from notifications.core.crypto import keys_in_use
 from notifications.operations.doctor.findings import Finding, fault, warning
 
@@ -46,6 +47,7 @@ def check_providers() -> Iterator[Finding]:
     try:
         adapter_names()
         default_accounts()
+        given_senders()
     except ImproperlyConfigured as error:
         yield fault(str(error), "Correct the variable; no worker starts until then.")
 

@@ -9,6 +9,7 @@ from django.utils import timezone
 from notifications.catalog.kinds import current_kinds, type_keys
 from notifications.channels.defaults import default_accounts
 from notifications.channels.registry import adapter_class
+from notifications.channels.senders import may_share
 from notifications.core.vocabulary import Channel, Priority
 from notifications.delivery.pauses import describe_pauses, target_in_words
 from notifications.delivery.providers import accounts_of
@@ -54,6 +55,8 @@ def check_tenants() -> Iterator[Finding]:
     for tenant in tenants:
         if not (tenant.sandbox or settings.TIDINGS_DEVELOPMENT):
             yield from _unserved(tenant, shared)
+        if Channel.EMAIL in shared and not accounts_of(tenant.id).filter(channel=Channel.EMAIL).exists():
+            yield from _barred_senders(tenant)
         for pause in describe_pauses(tenant.id):
             named = {name: pause[name] for name in ("type", "channel", "provider") if pause[name]}
             options = "".join(f" --{name} {value}" for name, value in named.items())
@@ -69,6 +72,16 @@ def check_tenants() -> Iterator[Finding]:
         elif account.state == "open":
             yield warning(
                 problem, "Its work waits until it answers. Check its host, and the provider's status."
+            )
+
+
+def _barred_senders(tenant: Tenant) -> Iterator[Finding]:
+    for key, kind in sorted(current_kinds(tenant.id, type_keys(tenant.id)).items()):
+        email = kind.spec.channels.get(Channel.EMAIL)
+        if email and not may_share(tenant, email.sender):
+            yield (warning if tenant.sandbox else fault)(
+                f"'{tenant}' may not send its type {key} from {email.sender} on a shared account.",
+                "If the address is theirs, list it in TIDINGS_SENDERS.",
             )
 
 

@@ -5,6 +5,7 @@ from typing import Any
 from celery import current_app
 
 from notifications.channels.defaults import default_accounts
+from notifications.channels.senders import given_senders
 from notifications.core.lanes import LANES
 from notifications.core.tuning import keep_to_core, run_in_background, tune_for_batches
 from notifications.core.vocabulary import Priority
@@ -29,6 +30,7 @@ class Command(TenantCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         priority = Priority.from_label(options["priority"])
         default_accounts()  # Refuses a faulty EMAIL_URL or TIDINGS_PROVIDERS now, not at the first message.
+        given_senders()
         if options["core"] is not None:
             keep_to_core(options["core"])
         if priority is Priority.BULK:
