@@ -28,7 +28,7 @@ WHERE recipient_id = %s AND event_id BETWEEN %s AND %s AND channel = %s AND dige
   AND state = {State.DIGESTED:d}
 ORDER BY recipient_id, event_id LIMIT {_RECHECKED}
 """
-_PARKED_COLUMNS = {
+_COLUMNS = {
     "event": "int8",
     "recipient": "int8",
     "channel": "int2",
@@ -69,9 +69,14 @@ def open_digests(cases: Sequence[Case], now: datetime) -> tuple[dict[int, Conten
     return {at: Contents(kept[at][:LISTED], len(kept[at]) + members[at][1]) for at in digests}, dropped
 
 
+def add_members(rows: Sequence[Sequence[Any]]) -> None:
+    """Each is (event, recipient, channel, version, sources, key, tenant, due at, ready at)."""
+    sql.copy("delivery_digestmember", _COLUMNS, rows)
+
+
 def park_members(rows: Sequence[Sequence[Any]]) -> None:
     """Puts (event, recipient, channel, version, sources, key, tenant) back, until `release_members`."""
-    sql.copy("delivery_digestmember", _PARKED_COLUMNS, [(*row, FOREVER, FOREVER) for row in rows])
+    add_members([(*row, FOREVER, FOREVER) for row in rows])
 
 
 def release_members(tenant_id: int, now: datetime) -> None:

@@ -3,26 +3,14 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from notifications.core import sql
 from notifications.core.lanes import Lane, at_once
 from notifications.core.vocabulary import Channel, Priority
 from notifications.delivery import queue
+from notifications.delivery.digest_members import add_members
 from notifications.delivery.models import Phase
 from notifications.inbox.writing import NewItem, add_items
 from notifications.intents.codes import Reason, State
 from notifications.intents.facts import Case, Decision, Notice
-
-_MEMBER_COLUMNS = {
-    "recipient": "int8",
-    "channel": "int2",
-    "key": "int8",
-    "event": "int8",
-    "version_id": "int4",
-    "due_at": "timestamptz",
-    "ready_at": "timestamptz",
-    "sources": "int2[]",
-    "tenant_id": "int4",
-}
 
 
 def lane_of(notice: Notice, channel: Channel) -> Lane:
@@ -47,8 +35,8 @@ def place(cases: Sequence[Case], decisions: Sequence[Decision], now: datetime) -
             wait = notice.kind.spec.channels[channel].unless_seen
             ready_at = now + wait if wait else due_now
             due_at = max(decision.until, ready_at)
-            member = person, channel, decision.digest_key, event, version, due_at, ready_at
-            members.append((*member, case.sources, notice.tenant.id))
+            member = event, person, channel, version, case.sources, decision.digest_key, notice.tenant.id
+            members.append((*member, due_at, ready_at))
         elif decision.destinations:
             lane, phase = lane_of(notice, channel).code, phase_of(decision)
             for destination in decision.destinations:
@@ -60,7 +48,7 @@ def place(cases: Sequence[Case], decisions: Sequence[Decision], now: datetime) -
                 )
     add_items(items)
     queue.add(deliveries, now)
-    sql.copy("delivery_digestmember", _MEMBER_COLUMNS, members)
+    add_members(members)
 
 
 def phase_of(decision: Decision) -> Phase:
