@@ -1,4 +1,4 @@
-"""The trail and the action log as CSV, in pieces, so that any amount fits in memory."""
+"""The trail and the audit log as CSV, in pieces, so that any amount fits in memory."""
 
 import csv
 import io
