@@ -2,8 +2,12 @@
 
 import gc
 import os
+import time
+from pathlib import Path
 
 from notifications.core.errors import Invalid
+
+_SESSION_NICENESS = Path("/proc/self/autogroup")
 
 
 def tune_for_batches() -> None:
@@ -26,7 +30,19 @@ def keep_to_core(core: int) -> None:
 
 
 def run_in_background() -> None:
-    """A low priority, at which a thread that wakes up interrupts no other."""
+    """A low priority, at which a thread that wakes up interrupts no other. Later threads inherit it."""
     os.nice(10)
     if hasattr(os, "SCHED_BATCH"):
-        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+        # Linux shares the cores out by session first. A session that others are in is not ours to slow down.
+        lowered = os.getsid(0) == os.getpid() and _lower_session()
+        os.sched_setscheduler(0, os.SCHED_IDLE if lowered else os.SCHED_BATCH, os.sched_param(0))
+
+
+def _lower_session() -> bool:
+    while True:
+        try:
+            return bool(_SESSION_NICENESS.write_text("19"))
+        except BlockingIOError:  # The kernel takes ten such changes a second, machine-wide.
+            time.sleep(0.1)
+        except OSError:
+            return False

@@ -11,16 +11,20 @@ from typing import Any
 # The folder that holds `config` and `notifications`: a checkout, or site-packages.
 IMPORT_ROOT = Path(__file__).parents[3]
 
-# Only the parent holds the other end of this shell's input, so `read` returns when the parent is gone.
-_TETHER = "trap '' HUP QUIT; read _; kill -s \"$1\" 0"
+# Only the parent holds the other end of this shell's input, so the second `read` returns when it is gone.
+_TETHER = 'trap "" HUP QUIT; read group && { read _; kill "-$1" "-$group"; }'
 
 
 class Child:
-    """A command in a process group of its own, which gets `when_orphaned` if this process dies."""
+    """A command in a session of its own, whose processes get `when_orphaned` if this one dies.
+
+    Linux shares the cores out by session first, so in a common one urgent work would queue behind bulk work.
+    """
 
     def __init__(self, command: Sequence[str | Path], *, when_orphaned: str = "KILL", **options: Any) -> None:
         self._tether = subprocess.Popen(
             ["/bin/sh", "-c", _TETHER, "tidings-tether", when_orphaned],
+            bufsize=0,
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -31,12 +35,14 @@ class Child:
                 command,
                 stdin=options.pop("stdin", subprocess.DEVNULL),
                 stderr=subprocess.STDOUT,
-                process_group=self._tether.pid,
+                start_new_session=True,
                 **options,
             )
         except BaseException:
             self._tether.communicate()
             raise
+        assert self._tether.stdin
+        self._tether.stdin.write(b"%d\n" % self.process.pid)
 
     @property
     def running(self) -> bool:
@@ -52,8 +58,10 @@ class Child:
             with suppress(subprocess.TimeoutExpired):
                 self.process.wait(patience)
         finally:
-            if self._tether.returncode is None:  # Until it is reaped, the group's id cannot be reused.
-                os.killpg(self._tether.pid, signal.SIGKILL)
+            if self._tether.returncode is None:  # Only once: later the group's id could be another's.
+                with suppress(ProcessLookupError, PermissionError):  # Nothing is left of it.
+                    os.killpg(self.process.pid, signal.SIGKILL)
+                self._tether.kill()
                 self._tether.communicate()
             self.process.wait()
         return self.process.returncode

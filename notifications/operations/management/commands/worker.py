@@ -33,12 +33,12 @@ class Command(TenantCommand):
         given_senders()
         if options["core"] is not None:
             keep_to_core(options["core"])
-        if priority is Priority.BULK:
-            run_in_background()
         queues = [lane.name for lane in LANES.values() if lane.priority is priority]
         current_app.loader.import_default_modules()
         if priority is Priority.TRANSACTIONAL:
             send_without_detour(priority)
+        if priority is Priority.BULK:
+            run_in_background()
         tune_for_batches()
         worker = current_app.Worker(
             hostname=f"{priority.label}-{os.getpid()}",
