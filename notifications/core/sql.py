@@ -63,6 +63,11 @@ def batch_transaction() -> Iterator[None]:
         yield
 
 
+def commit_without_waiting() -> None:
+    """For work that a crash may undo whole, as it is then done again. The next ordinary commit saves it."""
+    execute("SET LOCAL synchronous_commit = off")
+
+
 def process_batch(
     lock: Callable[[], list[T]], work: Callable[[list[T]], R], set_aside: Callable[[T], None]
 ) -> list[R]:

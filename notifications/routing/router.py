@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 from notifications.core import partitions, sql
 from notifications.core.lanes import Lane
+from notifications.core.vocabulary import Channel
 from notifications.events.audience import LARGE_AUDIENCE
 from notifications.events.models import Event, EventReason, Seed, Status
 from notifications.events.storing import seed_key
@@ -88,6 +89,9 @@ def _route(jobs: Sequence[Job], now: datetime) -> None:
     for reason, events in reasons.items():
         Event.objects.filter(id__in=events).update(reason=reason)
     job_rows.finish([job for job in jobs if job.event not in postponed])
+    # Nothing is sent before its claim is on disk, but an inbox item is seen at once.
+    if not any(Channel.INBOX in notice.kind.spec.channels for notice in wanted):
+        sql.commit_without_waiting()
 
 
 def _seeded(notices: Sequence[Notice]) -> set[int]:
