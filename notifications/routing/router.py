@@ -43,11 +43,17 @@ def route_batch(lane: Lane, now: datetime) -> int:
             size += job.size
         return taken
 
-    sql.process_batch(lock, lambda jobs: _route(jobs, now), lambda job: job_rows.set_aside(job, now))
+    def work(jobs: list[Job]) -> None:
+        routed = _route(jobs, now)
+        # Nothing is sent before its claim is on disk, but an inbox item is seen at once.
+        if len(jobs) == len(taken) and not any(Channel.INBOX in each.kind.spec.channels for each in routed):
+            sql.commit_without_waiting()
+
+    sql.process_batch(lock, work, lambda job: job_rows.set_aside(job, now))
     return len(taken)
 
 
-def _route(jobs: Sequence[Job], now: datetime) -> None:
+def _route(jobs: Sequence[Job], now: datetime) -> list[Notice]:
     numbers = [job.event for job in jobs]
     partitions.ensure(numbers)
     loaded = load_notices(numbers, audience=True)
@@ -89,9 +95,7 @@ def _route(jobs: Sequence[Job], now: datetime) -> None:
     for reason, events in reasons.items():
         Event.objects.filter(id__in=events).update(reason=reason)
     job_rows.finish([job for job in jobs if job.event not in postponed])
-    # Nothing is sent before its claim is on disk, but an inbox item is seen at once.
-    if not any(Channel.INBOX in notice.kind.spec.channels for notice in wanted):
-        sql.commit_without_waiting()
+    return wanted
 
 
 def _seeded(notices: Sequence[Notice]) -> set[int]:
