@@ -66,7 +66,9 @@ class Sender:
         return sum(outlet.in_flight for outlet in self._outlets.values())
 
     def _wait(self, in_flight: int, claimed: Claim) -> None:
-        self._enough_finished = max(1, in_flight // 2)
+        # The later the next claim, the larger and cheaper it is; two calls for each thread last until then.
+        threads = sum(outlet.concurrency for outlet in self._outlets.values())
+        self._enough_finished = max(1, in_flight // 2, in_flight - 2 * threads)
         if len(self._finished) < self._enough_finished:
             self._signal.wait(
                 _POLL_SECONDS if in_flight else min(1.0, max(_POLL_SECONDS, claimed.seconds_to_wait))
