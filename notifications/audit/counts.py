@@ -29,11 +29,11 @@ LATENCY_BOUNDS = (0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)  # Seconds
 
 Series = tuple[int, Measure, tuple[object, ...]]  # tenant, measure, labels
 
-_ADD = """
+_ADD = sql.Prepared("""
 INSERT INTO audit_increment (at, tenant_id, measure, labels, value)
 SELECT %s, tenant, measure, labels::text[], value
 FROM unnest(%s::int[], %s::smallint[], %s::text[], %s::bigint[]) AS new (tenant, measure, labels, value)
-"""
+""")
 
 
 def add(amounts: Mapping[Series, int], at: datetime) -> None:

@@ -20,7 +20,7 @@ class Step(NamedTuple):
     reason: int
 
 
-_APPEND = f"""
+_APPEND = sql.Prepared(f"""
 WITH appended AS (
 INSERT INTO audit_trailentry (sequence, at, first_event, last_event, first_recipient, last_recipient, size,
                               channel, state, reason, tenant_id, previous, events, recipients)
@@ -34,7 +34,7 @@ RETURNING at, tenant_id, channel, previous, state, reason, size
 INSERT INTO audit_increment (at, tenant_id, measure, labels, value)
 SELECT at, tenant_id, {Measure.TRANSITIONS:d}, ARRAY[channel, previous, state, reason]::text[], sum(size)
 FROM appended GROUP BY at, tenant_id, channel, previous, state, reason
-"""
+""")
 
 _COVERS_EVENT = f"""
 first_event BETWEEN (wanted.event >> {_BLOCK_BITS}) << {_BLOCK_BITS} AND wanted.event

@@ -18,14 +18,14 @@ _LONGEST_REST = timedelta(seconds=60)
 _CREDENTIALS_REST = timedelta(minutes=5)
 _PROBE_LEASE = timedelta(seconds=10)
 _FAULTS = (Outcome.RETRYABLE, Outcome.THROTTLED, Outcome.UNKNOWN, Outcome.CREDENTIALS)
-_RECOVER = """
+_RECOVER = sql.Prepared("""
 UPDATE channels_provideraccount AS account
 SET failures = 0, open_until = NULL, bad_credentials = false, last_error = ''
 FROM channels_provideraccount AS before
 WHERE account.id = %s AND before.id = account.id AND account.fingerprint = %s
   AND (account.failures > 0 OR account.open_until IS NOT NULL) AND (%s OR NOT account.bad_credentials)
 RETURNING before.open_until IS NOT NULL
-"""
+""")
 
 
 def take_probe(account: ProviderAccount, now: datetime) -> bool:

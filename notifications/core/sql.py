@@ -3,10 +3,14 @@
 import logging
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 import orjson
+import psycopg
 from django.db import InterfaceError, OperationalError, connection, transaction
+from django.db.backends.utils import CursorWrapper
 
 logger = logging.getLogger(__name__)
 
@@ -16,17 +20,30 @@ Parameters = Sequence[Any] | Mapping[str, Any] | None
 
 # Queue tables and a new event's rows change faster than their statistics, and a planner that believes them
 # empty picks a scan. Every statement in a batch has an index made for it.
-_PLAN_FOR_INDEXES = "SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off"
+_PLAN_FOR_INDEXES = (
+    "SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; "
+    "SET LOCAL plan_cache_mode = force_generic_plan"
+)
+
+_in_batch = ContextVar("in_batch", default=False)
+_direct: WeakKeyDictionary[psycopg.Connection[Any], bool] = WeakKeyDictionary()
+
+
+class Prepared(str):
+    """A statement that batches plan once, as planning it costs more than running it for a few rows.
+
+    One plan must suit any parameters, so not for reading a partitioned table.
+    """
 
 
 def fetch(statement: str, parameters: Parameters = None) -> list[tuple[Any, ...]]:
-    with connection.cursor() as cursor:
+    with _cursor_for(statement) as cursor:
         cursor.execute(statement, parameters)
         return cursor.fetchall()
 
 
 def execute(statement: str, parameters: Parameters = None) -> int:
-    with connection.cursor() as cursor:
+    with _cursor_for(statement) as cursor:
         cursor.execute(statement, parameters)
         return cursor.rowcount
 
@@ -60,7 +77,11 @@ def copy(table: str, types: Mapping[str, str], rows: Sequence[Sequence[Any]]) ->
 def batch_transaction() -> Iterator[None]:
     with transaction.atomic():
         execute(_PLAN_FOR_INDEXES)
-        yield
+        outside = _in_batch.set(True)
+        try:
+            yield
+        finally:
+            _in_batch.reset(outside)
 
 
 def commit_without_waiting() -> None:
@@ -84,6 +105,19 @@ def process_batch(
     except Exception:
         with batch_transaction():
             return _bisect(lock(), work, set_aside)
+
+
+def _cursor_for(statement: str) -> CursorWrapper:
+    if isinstance(statement, Prepared) and _in_batch.get():
+        session = connection.connection
+        if session not in _direct:
+            # A pooler makes up its own process id, and would not give us the same session twice.
+            _direct[session] = fetch("SELECT pg_backend_pid()") == [(session.info.backend_pid,)]
+            session.prepare_threshold = 0  # Django's own cursors never prepare.
+        if _direct[session]:
+            with connection.wrap_database_errors:
+                return connection._prepare_cursor(psycopg.Cursor(session))  # type: ignore[attr-defined]
+    return connection.cursor()
 
 
 def _bisect(items: list[T], work: Callable[[list[T]], R], set_aside: Callable[[T], None]) -> list[R]:

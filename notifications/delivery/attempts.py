@@ -21,7 +21,7 @@ _BODY = _KEY | {"attempt": "int2", "sealed": "bytea"}
 _UNPRINTABLE = re.compile(r"[^ -~]")
 
 # Never inserts; see `intents.transitions` for why it is an upsert. Only `unknown` can be overwritten.
-_FINISH = f"""
+_FINISH = sql.Prepared(f"""
 INSERT INTO delivery_attempt AS attempt (tenant_id, started_at, event_id, recipient_id, channel, destination,
                                          number, finished_at, outcome, code, provider_id)
 SELECT 0, 'epoch', * FROM unnest(%s::bigint[], %s::bigint[], %s::smallint[], %s::bigint[], %s::smallint[],
@@ -30,7 +30,7 @@ ON CONFLICT (event_id, recipient_id, channel, destination, number) DO UPDATE SET
     finished_at = excluded.finished_at, outcome = excluded.outcome, code = excluded.code,
     provider_id = coalesce(excluded.provider_id, attempt.provider_id)
 WHERE attempt.outcome IS NULL OR attempt.outcome = {Outcome.UNKNOWN:d}
-"""
+""")
 _WITH_UNKNOWN = f"""
 SELECT e, r, c FROM unnest(%s::bigint[], %s::bigint[], %s::smallint[]) AS wanted (e, r, c)
 CROSS JOIN LATERAL (

@@ -36,10 +36,10 @@ _TYPE = {
 _PASSING = (State.QUEUED, State.DEFERRED, State.SENDING, State.RETRYING, State.DIGESTED)
 _FINAL = tuple(state for state in State if state not in _PASSING)
 _OUTGOING = tuple(channel for channel in Channel if channel is not Channel.INBOX)
-_SUBSCRIBED = f"""
+_SUBSCRIBED = sql.Prepared(f"""
 SELECT tenant_id, id, categories FROM recipients_endpoint
 WHERE recipient_id = {TENANT_ITSELF} AND tenant_id = ANY(%s::int[]) AND disabled_reason = ''
-"""
+""")
 
 
 class Interest(NamedTuple):

@@ -80,18 +80,18 @@ _NEW_COLUMNS = {
     "sources": "int2[]",
     "attempts": "int2",
 }
-_LOCK_DUE = f"""
+_LOCK_DUE = sql.Prepared(f"""
 SELECT due.* FROM unnest(%s::int[], %s::int[]) AS turn (tenant, share) CROSS JOIN LATERAL (
     SELECT {_COLUMNS} FROM delivery_delivery
     WHERE lane = %s AND tenant_id = turn.tenant AND {_WAITING} AND due_at <= %s
       AND destination <> ALL(%s::bigint[])
     ORDER BY due_at LIMIT turn.share FOR UPDATE SKIP LOCKED
 ) AS due
-"""
+""")
 _LOCK = f"SELECT {_COLUMNS} FROM delivery_delivery WHERE id = ANY(%s::bigint[]) ORDER BY id FOR UPDATE"
-_LOCK_LEASES = """
+_LOCK_LEASES = sql.Prepared("""
 SELECT id, attempts, phase FROM delivery_delivery WHERE id = ANY(%s::bigint[]) ORDER BY id FOR UPDATE
-"""
+""")
 _LOCK_LAPSED = f"""
 SELECT {_COLUMNS} FROM delivery_delivery WHERE {_LEASED} AND phase = %s AND due_at <= %s
 ORDER BY due_at LIMIT %s FOR UPDATE SKIP LOCKED
@@ -115,11 +115,11 @@ SELECT e, r, c, coalesce(
     (SELECT due_at FROM delivery_digestmember WHERE recipient = r AND channel = c AND event = e LIMIT 1)
 ) FROM unnest(%s::bigint[], %s::bigint[], %s::smallint[]) AS wanted (e, r, c)
 """
-_LEASE = f"""
+_LEASE = sql.Prepared(f"""
 UPDATE delivery_delivery SET phase = {Phase.SENDING:d}, due_at = %s, attempts = attempts + 1,
                              first_attempt_at = coalesce(first_attempt_at, %s)
 WHERE id = ANY(%s::bigint[])
-"""
+""")
 _RESCHEDULE = """
 UPDATE delivery_delivery AS delivery
 SET due_at = next.due_at, phase = next.phase, failures = next.failures, tried = next.tried::int[],
@@ -128,6 +128,7 @@ FROM unnest(%s::bigint[], %s::timestamptz[], %s::smallint[], %s::smallint[], %s:
   AS next (id, due_at, phase, failures, tried, pinned)
 WHERE delivery.id = next.id AND delivery.id = ANY(%s::bigint[])
 """
+_REMOVE = sql.Prepared("DELETE FROM delivery_delivery WHERE id = ANY(%s::bigint[])")
 _RELEASE = f"""
 WITH released AS (
     UPDATE delivery_delivery SET phase = {Phase.WAITING:d}, due_at = %(due)s WHERE id = ANY(ARRAY(
@@ -213,8 +214,7 @@ def reschedule(waits: Sequence[Wait]) -> None:
 
 def remove(items: Sequence[Item]) -> None:
     if items:
-        ids = sql.array(item.id for item in items)
-        sql.execute("DELETE FROM delivery_delivery WHERE id = ANY(%s::bigint[])", [ids])
+        sql.execute(_REMOVE, [sql.array(item.id for item in items)])
 
 
 def release_held(

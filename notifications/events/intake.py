@@ -17,11 +17,11 @@ from notifications.events.storing import store
 from notifications.tenants.models import Tenant
 
 # Given in the order of the ids, so that two batches that share some cannot deadlock.
-_CLAIM_IDS = """
+_CLAIM_IDS = sql.Prepared("""
 INSERT INTO events_eventkey (tenant_id, created_at, external_id, event, fingerprint)
 SELECT %s, %s, * FROM unnest(%s::text[], %s::bigint[], %s::bigint[])
 ON CONFLICT (tenant_id, external_id) DO NOTHING RETURNING external_id
-"""
+""")
 _KNOWN_IDS = """
 SELECT key.* FROM unnest(%s::text[]) AS wanted CROSS JOIN LATERAL (
     SELECT external_id, fingerprint FROM events_eventkey WHERE tenant_id = %s AND external_id = wanted LIMIT 1

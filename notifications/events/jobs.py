@@ -13,10 +13,10 @@ from notifications.events.audience import LARGE_AUDIENCE
 QUEUE = Queue("events_routingjob")
 
 _TOPIC_GUESS = 100
-_ENQUEUE = """
+_ENQUEUE = sql.Prepared("""
 INSERT INTO events_routingjob (due_at, event, tenant_id, lane, size)
 SELECT %s, * FROM unnest(%s::bigint[], %s::int[], %s::smallint[], %s::int[])
-"""
+""")
 
 
 class NewJob(NamedTuple):

@@ -25,7 +25,7 @@ SELECT id, tenant_id, external_id, correlation_id, origin, status, reason, large
        version_id, payload, {audience}
 FROM events_event WHERE id = ANY(%s::bigint[]) AND version_id IS NOT NULL
 """
-_SECRETS = "SELECT event, sealed FROM events_eventsecret WHERE event = ANY(%s::bigint[])"
+_SECRETS = sql.Prepared("SELECT event, sealed FROM events_eventsecret WHERE event = ANY(%s::bigint[])")
 _NAMED_ONLY = (BY_NAME,)
 
 

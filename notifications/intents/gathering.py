@@ -33,13 +33,16 @@ FROM recipients_recipient LEFT JOIN LATERAL (
 ) AS preference ON true
 WHERE id = ANY(%s::bigint[])
 """
-_CONTACT_COLUMNS = ", data, external_id, name, email, phone, locale, timezone"
+_WITHOUT_CONTACT = sql.Prepared(_PEOPLE.format(columns=""))
+_WITH_CONTACT = sql.Prepared(
+    _PEOPLE.format(columns=", data, external_id, name, email, phone, locale, timezone")
+)
 # The lock makes `resume` wait for every batch that saw the pause, so that it finds all that they held.
-_TENANTS_AND_PAUSES = f"""
+_TENANTS_AND_PAUSES = sql.Prepared(f"""
 SELECT {REVISION},
        ARRAY(SELECT ARRAY[type_id, channel] FROM intents_pause WHERE tenant_id = tenant.id FOR KEY SHARE)
 FROM tenants_tenant AS tenant WHERE id = ANY(%s::int[])
-"""
+""")
 _NOTHING: frozenset[Channel] = frozenset()
 
 
@@ -65,7 +68,7 @@ def load_notices(numbers: Collection[int], *, audience: bool = False) -> dict[in
 
 def load_people(numbers: Collection[int], *, contact: bool = True) -> dict[int, Person]:
     """Without `contact`, only what decides an inbox item, which halves the cost of a fan-out's read."""
-    statement = _PEOPLE.format(columns=_CONTACT_COLUMNS if contact else "")
+    statement = _WITH_CONTACT if contact else _WITHOUT_CONTACT
     people = {row[0]: Person(*row) for row in sql.fetch(statement, [sql.array(numbers)])}
     if len(people) < len(numbers):
         people |= {n: Person(n, erased=n != TENANT_ITSELF) for n in numbers if n not in people}

@@ -76,7 +76,7 @@ _NEW_COLUMNS = {
 
 # Every row exists, so this never inserts. It is an upsert because that probes the key of one partition per
 # row, in the order given, where an UPDATE's join would be at the planner's mercy.
-_TRANSITION = """
+_TRANSITION = sql.Prepared("""
 INSERT INTO intents_intent AS intent (updated_at, tenant_id, previous_state, event_id, recipient_id, channel,
     state, reason, preference_revision, policy_revision, version_id, digest)
 SELECT %s, 0, 0, * FROM unnest(%s::bigint[], %s::bigint[], %s::smallint[], %s::smallint[], %s::smallint[],
@@ -90,7 +90,7 @@ ON CONFLICT (event_id, recipient_id, channel) DO UPDATE SET
 WHERE (%s::int[])[excluded.state] & (1 << intent.state) <> 0
   AND (intent.state, intent.reason) <> (excluded.state, excluded.reason)
 RETURNING event_id, recipient_id, channel, state, reason, tenant_id, previous_state, version_id
-"""
+""")
 
 _LOCK = """
 SELECT intent.* FROM unnest(%s::bigint[], %s::bigint[], %s::smallint[]) AS wanted (event, recipient, channel)

@@ -18,11 +18,11 @@ from notifications.recipients.addresses import e164
 
 ADDED, LIFTED = "suppression.added", "suppression.lifted"
 
-_AMONG = """
+_AMONG = sql.Prepared("""
 SELECT found.* FROM unnest(%s::text[]) AS wanted CROSS JOIN LATERAL (
     SELECT address_hash FROM preferences_suppression WHERE address_hash = decode(wanted, 'hex') LIMIT 1
 ) AS found
-"""
+""")
 _ADD = """
 INSERT INTO preferences_suppression (tenant_id, channel, reason, address_hash, address)
 SELECT %s, %s, %s, decode(hash, 'hex'), address FROM unnest(%s::text[], %s::text[]) AS new (hash, address)

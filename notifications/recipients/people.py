@@ -28,8 +28,8 @@ SELECT found.* FROM unnest(%s::text[]) AS wanted CROSS JOIN LATERAL (
     SELECT external_id, id {} FROM recipients_recipient WHERE tenant_id = %s AND external_id = wanted {}
 ) AS found
 """
-_NUMBERS = _BY_EXTERNAL_ID.format("", "LIMIT 1")
-_READ = _BY_EXTERNAL_ID.format(", " + ", ".join(FIELDS), "LIMIT 1")
+_NUMBERS = sql.Prepared(_BY_EXTERNAL_ID.format("", "LIMIT 1"))
+_READ = sql.Prepared(_BY_EXTERNAL_ID.format(", " + ", ".join(FIELDS), "LIMIT 1"))
 _LOCK = _BY_EXTERNAL_ID.format(", " + ", ".join(FIELDS), "FOR NO KEY UPDATE")
 _INSERT = f"""
 INSERT INTO recipients_recipient (tenant_id, external_id, {", ".join(FIELDS)})
@@ -37,7 +37,7 @@ SELECT %s, * FROM json_to_recordset(%s::json)
   AS new (id text, name text, email text, phone text, locale text, timezone text, data jsonb)
 ON CONFLICT (tenant_id, external_id)
 """
-_CREATE = f"{_INSERT} DO NOTHING RETURNING external_id, id"
+_CREATE = sql.Prepared(f"{_INSERT} DO NOTHING RETURNING external_id, id")
 _UPDATE = f"{_INSERT} DO UPDATE SET " + ", ".join(f"{field} = excluded.{field}" for field in FIELDS)
 _REMEMBER = """
 INSERT INTO recipients_otheraddress (recipient_id, channel, address)

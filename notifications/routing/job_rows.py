@@ -29,12 +29,13 @@ class Job(NamedTuple):
     started_at: datetime
 
 
-_LOCK_DUE = """
+_LOCK_DUE = sql.Prepared("""
 SELECT due.* FROM unnest(%s::int[]) AS tenant CROSS JOIN LATERAL (
     SELECT id, event, tenant_id, size, failures, cursor, ceiling, span, started_at FROM events_routingjob
     WHERE lane = %s AND tenant_id = tenant AND due_at <= %s ORDER BY due_at LIMIT %s FOR UPDATE SKIP LOCKED
 ) AS due LIMIT %s
-"""
+""")
+_FINISH = sql.Prepared("DELETE FROM events_routingjob WHERE id = ANY(%s::bigint[])")
 
 
 def tenants_due(lane: Lane, now: datetime) -> list[int]:
@@ -49,9 +50,7 @@ def lock_due(lane: Lane, tenants: Sequence[int], limit: int, now: datetime) -> l
 
 
 def finish(jobs: Sequence[Job]) -> None:
-    sql.execute(
-        "DELETE FROM events_routingjob WHERE id = ANY(%s::bigint[])", [sql.array(job.id for job in jobs)]
-    )
+    sql.execute(_FINISH, [sql.array(job.id for job in jobs)])
 
 
 def set_aside(job: Job, now: datetime) -> None:
