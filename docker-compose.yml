@@ -47,6 +47,7 @@ services:
   bulk:
     <<: *tidings
     command: tidings worker bulk
+    cpu_shares: 16 # Of the usual 1024. A process's own priority counts only within its container.
 
   beat:
     <<: *tidings
@@ -54,7 +55,9 @@ services:
 
   postgres:
     image: postgres:18
-    command: postgres -c shared_buffers=256MB -c max_wal_size=2GB -c max_connections=200 -c log_min_error_statement=panic -c log_error_verbosity=terse
+    command: >-
+      postgres -c shared_buffers=${POSTGRES_SHARED_BUFFERS:-1GB} -c max_wal_size=8GB -c checkpoint_timeout=15min
+      -c max_connections=200 -c log_min_error_statement=panic -c log_error_verbosity=terse
     restart: unless-stopped
     shm_size: 256m
     environment:

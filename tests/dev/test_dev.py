@@ -1,6 +1,7 @@
 import os
 import signal
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 import pytest
@@ -46,6 +47,17 @@ def test_someone_elses_env_file_is_left_alone(tmp_path):
     with pytest.raises(Refusal, match="dev did not make it"), DataFolder(tmp_path).claimed():
         pass
     assert (tmp_path / "env").read_text() == "THEIRS=1"
+
+
+@pytest.mark.skipif(not Path("/proc/self/autogroup").exists(), reason="Sessions have no priority here")
+def test_only_the_sessions_of_bulk_workers_are_lowered(dev):
+    def lowered(process):
+        return Path(f"/proc/{process.pid}/autogroup").read_text().endswith("nice 19\n")
+
+    children = psutil.Process(dev.process.pid).children()
+    bulk = [process for process in children if "bulk" in process.cmdline()]
+    assert bulk
+    eventually(lambda: [*filter(lowered, children)] == bulk)
 
 
 def test_worker_that_dies_is_started_again(dev):

@@ -1,10 +1,15 @@
+from datetime import timedelta
+
 import pytest
 from django.core.management import CommandError, call_command
 from django.db import connection
+from django.utils import timezone
 
+from config.celery import app
 from notifications.core import lanes, sql
 from notifications.core.vocabulary import Priority
 from notifications.operations import running
+from notifications.operations.beat import Scheduler
 from tests.pipeline import route, together
 from tests.processes import eventually
 
@@ -31,3 +36,11 @@ def test_a_core_that_the_machine_lacks_is_named():
 
 def test_migrate_makes_sessions_give_up_the_locks_of_a_frozen_process(db):
     assert together(lambda: sql.fetch("SHOW idle_in_transaction_session_timeout")) == [[("30s",)]]
+
+
+def test_beat_keeps_time_without_asking_the_database_again(db, django_assert_num_queries, time_machine):
+    beat = Scheduler(app)
+    beat._finalize.cancel()
+    time_machine.move_to(timezone.now() + timedelta(minutes=10))
+    with django_assert_num_queries(0):
+        assert beat.schedule["sweep"].is_due().is_due

@@ -31,12 +31,15 @@ LOOPBACK = "127.0.0.1"
 _PORTS = range(15_000, 30_000)
 _START_SECONDS = 300  # Recovery may have to replay max_wal_size of log.
 _STOP_SECONDS = 30
+_MEMORY_MEGABYTES = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") >> 20
 
 _POSTGRES_SETTINGS = {
     "unix_socket_directories": "",
     "max_connections": "200",
-    "shared_buffers": "256MB",
-    "max_wal_size": "2GB",
+    # Room for the indexes by person; see docs/deployment.md. It is taken up only as the data grows.
+    "shared_buffers": f"{min(4096, _MEMORY_MEGABYTES // 8)}MB",
+    "max_wal_size": "8GB",
+    "checkpoint_timeout": "15min",
     "timezone": "UTC",
     # Statements and error details quote people's addresses.
     "log_min_error_statement": "panic",
