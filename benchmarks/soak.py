@@ -17,8 +17,13 @@ from benchmarks.wording import SENTENCE, order_type
 _PEOPLE = 200_000
 _BATCH = 1000
 _EMAIL_EVERY = 20
-_PEAK_BATCHES = 150
-_SIZES = "SELECT pg_database_size(current_database()), pg_current_wal_lsn() - '0/0'"
+_PEAK_BATCHES = 600  # About a minute, so that a checkpoint counts in proportion.
+_SIZES = "SELECT pg_database_size(current_database()), pg_current_wal_lsn() - '0/0', now()"
+_UNTIL_CLAIMED = """
+SELECT extract(epoch FROM started_at - received_at)::float * 1000
+FROM delivery_attempt JOIN events_event AS event ON event.id = event_id
+WHERE external_id LIKE 'order-%%' AND received_at BETWEEN %s AND %s ORDER BY received_at
+"""
 
 
 class _Traffic:
@@ -72,7 +77,7 @@ def soak(scale: float) -> Iterator[Figure]:
     with far_end("smtp") as end, tidings(EMAIL_URL=end.url) as stack:
         stack.add_people("p", _PEOPLE)
         traffic, resets = _Traffic(stack, end), Resets(stack.api, end)
-        traffic.send(_PEAK_BATCHES // 2)
+        traffic.send(_PEOPLE // _BATCH)
         first_peak = traffic.send(_PEAK_BATCHES)
         first_megabytes, before = stack.megabytes(), traffic.events
         [sizes], cpu = stack.db.execute(_SIZES), stack.cpu_seconds()
@@ -82,13 +87,19 @@ def soak(scale: float) -> Iterator[Figure]:
         used = {part: total - cpu[part] for part, total in stack.cpu_seconds().items()}
         last_peak, megabytes = traffic.send(_PEAK_BATCHES), stack.megabytes()
         assert stack.scalar("SELECT count(*) FROM inbox_inboxitem") == traffic.events
-    tenth = max(1, len(samples) // 10)
-    early, late = (statistics.median(ms for _, ms in part) for part in (samples[:tenth], samples[-tenth:]))
+        claims = stack.db.execute(_UNTIL_CLAIMED, [sizes[2], grown[2]]).fetchall()
     yield Figure(f"{events:,} events at half the peak", rate, "/s", first_peak / 2, "offered", 0.95)
     yield Figure("Peak rate at the end", last_peak, "/s", first_peak, "at the start", 0.8)
-    yield Figure("Median reset in the last tenth", late, "ms", early, "in the first", at_most=1.2)
+    yield _drift("Acceptance to claim", [ms for (ms,) in claims])
+    yield _drift("Password reset", [ms for _, ms in samples])
     yield Figure("Memory at the end", megabytes, "MB", first_megabytes, "at the start", at_most=1.2)
     for part, spent in used.items():
         yield Figure(f"CPU for each event: {part}", spent / events * 1e6, "µs")
     yield Figure("Disk for each event", float(grown[0] - sizes[0]) / events, "B")
     yield Figure("Write-ahead log for each event", float(grown[1] - sizes[1]) / events, "B")
+
+
+def _drift(what: str, milliseconds: list[float]) -> Figure:
+    tenth = max(1, len(milliseconds) // 10)
+    early, late = statistics.median(milliseconds[:tenth]), statistics.median(milliseconds[-tenth:])
+    return Figure(f"{what}, median of the last tenth", late, "ms", early, "in the first", at_most=1.2)
