@@ -31,6 +31,8 @@ _running = {lane: threading.Lock() for lane in lanes.LANES.values()}
 
 def wake_up(lane: Lane) -> None:
     """Answers a wake-up. If this process is already running the lane, that thread looks again."""
+    if _gathers(lane) and _running[lane].locked():
+        time.sleep(_GATHER_SECONDS)  # Until it is acknowledged, a trickle of events sends no other.
     lanes.acknowledge(lane)
     _signals[lane].set()
     _run(lane)
@@ -97,17 +99,20 @@ class _Pace:
     def __init__(self, lane: Lane) -> None:
         self._lane = lane
         self._next_call = 0.0
-        self._gathers = lane.work is Stage.ROUTING and lane.priority is not Priority.TRANSACTIONAL
         self._has_looked = False
 
     def __call__(self, backlog: bool) -> bool:
-        if self._gathers and self._has_looked and not backlog:
+        if _gathers(self._lane) and self._has_looked and not backlog:
             time.sleep(_GATHER_SECONDS)
         self._has_looked = True
         if backlog and time.monotonic() >= self._next_call:
             self._next_call = time.monotonic() + _RECRUIT_SECONDS
             lanes.recruit(self._lane)
         return not stopping()
+
+
+def _gathers(lane: Lane) -> bool:
+    return lane.work is Stage.ROUTING and lane.priority is not Priority.TRANSACTIONAL
 
 
 def stopping() -> bool:
