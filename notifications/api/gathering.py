@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import orjson
 from django.conf import settings
-from django.db import InterfaceError, OperationalError, close_old_connections
+from django.db import InterfaceError, OperationalError, connection
 
 from notifications.api.base import MAX_BATCH
 from notifications.api.problems import database_unavailable
@@ -116,8 +116,11 @@ async def _answer(key: str, calls: list[_Call]) -> None:
 
 
 def _store(token: str, calls: list[_Call]) -> list[Answer]:
-    close_old_connections()
-    key = authenticate(token)
+    try:
+        key = authenticate(token)
+    except (InterfaceError, OperationalError):  # It stands in for Django's check of a kept connection.
+        connection.close()
+        key = authenticate(token)
     if key is None or Scope.SEND not in key.scopes:
         return [None] * len(calls)
     limit_rate(key.tenant, len(calls))

@@ -85,3 +85,13 @@ def test_a_connection_lost_midway_is_a_503_and_is_not_tried_again(post, product)
     assert (answer.status_code, answer.headers["Retry-After"]) == (503, "1")
     assert not Event.objects.exists()
     assert post(product.event()).status_code == 202
+
+
+def test_a_connection_lost_between_calls_fails_none(post, product):
+    assert post(product.event()).status_code == 202
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity "
+            "WHERE datname = current_database() AND pid <> pg_backend_pid()"
+        )
+    assert post(product.event()).status_code == 202
