@@ -43,7 +43,18 @@ def brand_record(brand: Brand) -> Record:
 
 
 def reader_record(reader: Reader) -> Record:
-    return Record(reader._asdict())
+    id, name, email, phone, locale, timezone, data = reader  # Several times faster than `_asdict`.
+    return Record(
+        {
+            "id": id,
+            "name": name,
+            "email": email,
+            "phone": phone,
+            "locale": locale,
+            "timezone": timezone,
+            "data": data,
+        }
+    )
 
 
 def short_content(texts: dict[str, str], locale: str) -> Content:
@@ -143,6 +154,7 @@ class Composer:
         self._fact = fact
         self._brand = brand
         self._drafts: dict[tuple[str | None, str, bool], Draft] = {}
+        self._failures: dict[tuple[str | None, str, bool], RenderError] = {}
 
     def render(self, reader: Reader, unsubscribe_url: str | None = None) -> Content:
         """Raises `RenderError`."""
@@ -155,8 +167,14 @@ class Composer:
     def _draft(self, reader: Reader, masked: bool) -> Draft:
         key = (reader.locale, reader.timezone, masked)
         if (draft := self._drafts.get(key)) is None:
+            if key in self._failures:  # Failing may take all that a render is allowed.
+                raise self._failures[key].with_traceback(None)
             script = self._kind.wording.script(reader.locale, self._channel)
             scope = fact_scope(self._kind, self._fact, masked=masked)
             make = _MaskedDraft if masked else Draft
-            draft = self._drafts[key] = make(script, self._channel, scope, reader, self._brand)
+            try:
+                draft = self._drafts[key] = make(script, self._channel, scope, reader, self._brand)
+            except RenderError as error:
+                self._failures[key] = error
+                raise
         return draft

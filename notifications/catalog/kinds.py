@@ -7,10 +7,8 @@ from functools import cached_property
 from threading import Lock
 from typing import Any
 
-import jsonschema_rs
-
-from notifications.catalog import schemas
 from notifications.catalog.models import RESERVED_PREFIX, NotificationType, TypeVersion
+from notifications.catalog.schemas import Schema
 from notifications.catalog.shapes import WEEKDAYS, TypeDocument
 from notifications.catalog.spec import Bypass, ChannelSpec, Digest, Limit, TypeSpec
 from notifications.catalog.values import MASK
@@ -40,13 +38,13 @@ class Kind:
         self.wording = Wording(self.values.get("content", {}), self.values.get("default_locale"))
 
     @cached_property
-    def _validator(self) -> jsonschema_rs.Validator | None:
-        return schemas.compile_schema(self.values["schema"]) if self.values.get("schema") else None
+    def _schema(self) -> Schema | None:
+        return Schema(self.values["schema"]) if self.values.get("schema") else None
 
     def check_data(self, data: dict[str, Any]) -> None:
         """Raises `Invalid`, naming the field and never its value."""
-        if self._validator is not None:
-            schemas.check_data(self._validator, self.values["schema"], data, self.spec.secret)
+        if self._schema is not None:
+            self._schema.check(data, self.spec.secret)
 
     def exposed(self, data: dict[str, Any]) -> dict[str, Any]:
         names = data if self.spec.expose == "*" else self.spec.expose

@@ -1,28 +1,22 @@
 """Mistakes that can be read off a template, also in branches that no example reaches."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import chain, islice
 
-from notifications.catalog.bounds import MAX_STATEMENTS, MAX_TAG_LENGTH, runaway
 from notifications.catalog.context import Reader
 from notifications.catalog.filters import FILTERS
 from notifications.catalog.outline import EACH, Outline
 from notifications.catalog.sandbox import RenderError, Template, environment
+from notifications.catalog.tags import STRING, find_tags
 from notifications.core.fields import did_you_mean
 
 MAX_FAULTS = 10
 
-_STRING = r""""(?:[^"\\]|\\.?)*+(?:"|\Z)|'(?:[^'\\]|\\.?)*+(?:'|\Z)"""  # Or unclosed: never scanned twice.
-_TAG = re.compile(
-    r"\{#.*?(?:#\}|\Z)|\{%[-+]?\s*raw\s*[-+]?%\}.*?(?:\{%[-+]?\s*endraw\s*[-+]?%\}|\Z)"
-    rf"|\{{(?P<opener>[{{%])(?P<code>(?:{_STRING}|(?![}}%]\}}).)*+)",
-    re.DOTALL,
-)
 _STEP = r"""\.\w+|\[(?:-?\d+|"\w+"|'\w+')\]"""
 _TOKEN = re.compile(
-    rf"{_STRING}|(?P<verb>\||\bis\b(?:\s+not\b)?)\s*(?P<applied>\w+)"
+    rf"{STRING}|(?P<verb>\||\bis\b(?:\s+not\b)?)\s*(?P<applied>\w+)"
     rf"|(?<![\w.])(?P<root>[^\W\d]\w*)(?P<steps>(?:{_STEP})*)(?P<call>\s*\()?",
     re.DOTALL,
 )
@@ -41,15 +35,18 @@ _COMMON_FILTERS = (
 )
 
 
-def template_faults(template: Template, data: Outline, actor: Outline) -> Iterator[RenderError]:
-    tags = [tag for tag in _TAG.finditer(template.source) if tag["opener"]]
+def template_faults(
+    template: Template, data: Outline, actor: Outline, check_time: Callable[[], None]
+) -> Iterator[RenderError]:
+    check_time()
+    tags = find_tags(template.source)
     try:
-        _check_tags(template, tags)
+        _check_typography(template, tags)
         undeclared = template.compile().undeclared_variables_in_template("source")
     except RenderError as error:
         yield error
         return
-    names = _Scope(_context(template, data, actor), undeclared).faults(tags)
+    names = _Scope(_context(template, data, actor), undeclared).faults(tags, check_time)
     seen = set()
     for offset, problem in islice(chain(_markup(template, tags), names), MAX_FAULTS):
         if problem not in seen:
@@ -57,20 +54,11 @@ def template_faults(template: Template, data: Outline, actor: Outline) -> Iterat
             yield RenderError(template.key, template.line_at(offset), problem)
 
 
-def _check_tags(template: Template, tags: list[re.Match[str]]) -> None:
-    if sum(tag["opener"] == "%" for tag in tags) > MAX_STATEMENTS:
-        raise RenderError(template.key, 1, f"At most {MAX_STATEMENTS:,} statements are allowed.")
+def _check_typography(template: Template, tags: list[re.Match[str]]) -> None:
     for tag in tags:
-        if len(tag["code"]) > MAX_TAG_LENGTH:
-            problem = f"This tag is not closed within {MAX_TAG_LENGTH:,} characters."
-            raise RenderError(template.key, template.line_at(tag.start()), problem)
-    codes = [re.sub(_STRING, "''", tag["code"], flags=re.DOTALL) for tag in tags]
-    for tag, code in zip(tags, codes, strict=True):
-        if _TYPOGRAPHY.search(code):
+        if _TYPOGRAPHY.search(re.sub(STRING, "", tag["code"], flags=re.DOTALL)):
             problem = "This tag has a no-break space or a curly quote. Use plain ones."
             raise RenderError(template.key, template.line_at(tag.start()), problem)
-    if fault := runaway(codes):
-        raise RenderError(template.key, template.line_at(tags[fault[0]].start()), fault[1])
 
 
 def _context(template: Template, data: Outline, actor: Outline) -> dict[str, Outline]:
@@ -106,11 +94,12 @@ class _Scope:
         self._bound = set(_BUILT_IN)
         self._judged: set[tuple[str, ...]] = set()
 
-    def faults(self, tags: list[re.Match[str]]) -> Iterator[tuple[int, str]]:
+    def faults(self, tags: list[re.Match[str]], check_time: Callable[[], None]) -> Iterator[tuple[int, str]]:
         for tag in tags:
             names = _bindings(tag)
             self._bound |= names
             for token in _TOKEN.finditer(tag["code"]):
+                check_time()
                 if problem := self._problem(token):
                     yield tag.start("code") + token.start(), problem
             self._pass(tag, names)

@@ -7,6 +7,7 @@ what lies between them is converted, once; each reader's values are then put int
 import re
 from functools import lru_cache
 from html import unescape
+from itertools import islice
 from typing import Any
 
 from notifications.catalog.links import disarm_links
@@ -15,6 +16,7 @@ from notifications.catalog.sandbox import MARK, Template
 _HOLE = re.compile("\ufdd0([0-9]{1,6})\ufdd1")
 _HIDDEN = re.compile(r"display\s*:\s*none", re.IGNORECASE)
 _MAX_REMEMBERED = 200_000
+_INDENTING = ("ol", "ul", "blockquote")
 
 
 def finish_html(template: Template, output: str, *, with_text: bool) -> tuple[str, str]:
@@ -71,6 +73,12 @@ def _simplify(element: Any) -> None:
     element.tag = {"table": "div", "tr": "div", "td": "cell", "th": "cell"}.get(element.tag, element.tag)
     if _HIDDEN.search(element.attrib.pop("style", "")):
         element.set("style", "display:none")
+    # Each level would indent every line within it, only for that to be stripped.
+    if (
+        element.tag in _INDENTING
+        and next(islice(element.iterancestors(*_INDENTING), 5, None), None) is not None
+    ):
+        element.tag = "div"
     href = element.get("href")
     if href and (href.startswith("#") or href.removeprefix("mailto:") == "".join(element.itertext()).strip()):
         del element.attrib["href"]

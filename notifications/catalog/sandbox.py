@@ -5,7 +5,10 @@ from typing import Any
 
 import minijinja
 
+from notifications.catalog.bounds import GUARDS, GuardError, bounded
 from notifications.catalog.filters import FILTERS, TESTS, FilterError
+from notifications.catalog.meter import start_meter
+from notifications.catalog.tags import Runaway
 from notifications.catalog.values import Items, Record
 
 FUEL = 200_000  # MiniJinja charges for instructions and for the bytes that they produce.
@@ -58,7 +61,7 @@ def environment(*, html: bool = False, marked: bool = False) -> minijinja.Enviro
         fuel=FUEL,
         undefined_behavior="chainable",
         filters=FILTERS,
-        tests=TESTS,
+        tests=TESTS | GUARDS,
         finalizer=_marked if marked else _printed,
         auto_escape_callback=lambda _name: html,
     )
@@ -70,7 +73,16 @@ def environment(*, html: bool = False, marked: bool = False) -> minijinja.Enviro
 class Template:
     """`key` is its place in the type, such as `content.en.email.html`. It compiles on first use."""
 
-    __slots__ = ("_engine", "_is_constant", "is_html", "is_marked", "is_personal", "key", "source")
+    __slots__ = (
+        "_engine",
+        "_is_constant",
+        "_runaway",
+        "is_html",
+        "is_marked",
+        "is_personal",
+        "key",
+        "source",
+    )
 
     def __init__(self, key: str, source: str) -> None:
         self.key = key
@@ -81,11 +93,21 @@ class Template:
         # The engine's own list of variables misses some, and a miss would send one reader's words to all.
         self.is_personal = not self._is_constant and bool(_NAMES_READER.search(source))
         self._engine: minijinja.Environment | None = None
+        self._runaway: tuple[int, str] | None = None
 
     def compile(self) -> minijinja.Environment:
+        """The bounds are checked here and not at publishing alone: a stored version may be older than one."""
+        if self._runaway is None:
+            try:
+                return self._compile(bounded(self.source))
+            except Runaway as error:
+                self._runaway = self.line_at(error.offset), error.problem
+        raise RenderError(self.key, *self._runaway)
+
+    def _compile(self, source: str) -> minijinja.Environment:
         engine = environment(html=self.is_html, marked=self.is_marked)
         try:
-            engine.add_template("source", self.source)
+            engine.add_template("source", source)
         except minijinja.TemplateError as error:
             raise self._explain(error) from None
         self._engine = engine
@@ -95,13 +117,17 @@ class Template:
         if self._is_constant:
             return self.source
         engine = self._engine or self.compile()
+        meter = start_meter()
         try:
             output = engine.render_template("source", **scope)
         except BaseException as error:
             # A Rust panic arrives as a BaseException whose class cannot be imported.
-            if isinstance(error, Exception) or type(error).__name__ == "PanicException":
+            if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
+                raise
+            if not meter.is_exhausted:
                 raise self._explain(error) from None
-            raise
+        if meter.is_exhausted:
+            raise RenderError(self.key, 1, _PROBLEMS["OutOfFuel"])
         if len(output) > MAX_OUTPUT:
             raise RenderError(self.key, 1, f"The result is longer than {MAX_OUTPUT:,} characters.")
         return output
@@ -117,6 +143,8 @@ class Template:
         if isinstance(error, FilterError):
             culprit = re.search(rf"\|\s*{error}\b", self.source)
             problem = f"The filter '{error}' cannot use its value or arguments."
+        elif isinstance(error, GuardError):
+            culprit, problem = None, str(error)
         elif isinstance(error, AttributeError):
             culprit, problem = re.search(rf"\.{error.name}\s*\(", self.source), _PROBLEMS["UnknownMethod"]
         else:

@@ -6,25 +6,58 @@ from typing import Any
 
 import jsonschema_rs
 
-from notifications.catalog.schema_cost import is_explainable
+from notifications.catalog.schema_cost import SchemaCost
 from notifications.core.errors import Invalid, InvalidFields, Refusal
 
+_PATTERN_BYTES = 100_000_000  # Compiled, shared out among a schema's patterns.
 
-def compile_schema(schema: dict[str, Any], mask: str | None = "The value") -> jsonschema_rs.Validator:
+
+class Schema:
     """It fetches nothing, matches patterns in linear time and quotes no value."""
-    return jsonschema_rs.validator_for(
-        schema, offline=True, pattern_options=jsonschema_rs.RegexOptions(), validate_formats=True, mask=mask
-    )
+
+    def __init__(self, rules: dict[str, Any]) -> None:
+        self._cost = SchemaCost(rules)
+        self.fault = (
+            Invalid(self._cost.excess, field="schema", code="too_large") if self._cost.excess else None
+        )
+        if self.fault:
+            return
+        share = _PATTERN_BYTES // max(len(self._cost.patterns), 10)
+        patterns = jsonschema_rs.RegexOptions(size_limit=share, dfa_size_limit=share // 5)
+        try:
+            self._validator = jsonschema_rs.validator_for(
+                rules, offline=True, pattern_options=patterns, validate_formats=True, mask="The value"
+            )
+        except jsonschema_rs.ValidationError as error:
+            self.fault = _schema_fault(error)
+
+    def check(self, data: dict[str, Any], secret: Collection[str]) -> None:
+        if self.fault:  # A stored version may be older than a limit.
+            problem = f"The type's schema must be corrected and published again. {self.fault.detail}"
+            raise Invalid(problem, field="type")
+        if not self._cost.can_check(data):
+            problem = (
+                "Checking this against the type's schema takes too much work. Send less, or simplify it."
+            )
+            raise Invalid(problem, field="data", code="too_large")
+        if self._validator.is_valid(data):
+            return
+        if not self._cost.can_explain(data):
+            raise Invalid("This does not match the type's schema, in too many ways to list.", field="data")
+        raise InvalidFields(
+            [_fault(error, secret) for error in islice(self._validator.iter_errors(data), 20)]
+        )
 
 
-def check_data(
-    validator: jsonschema_rs.Validator, schema: dict[str, Any], data: dict[str, Any], secret: Collection[str]
-) -> None:
-    if validator.is_valid(data):
-        return
-    if not is_explainable(schema, data):
-        raise Invalid("This does not match the type's schema, in too many ways to list.", field="data")
-    raise InvalidFields([_fault(error, secret) for error in islice(validator.iter_errors(data), 20)])
+def _schema_fault(error: jsonschema_rs.ValidationError) -> Invalid:
+    path = error.instance_path
+    if path and path[-1] == "type":
+        problem = "Expected array, boolean, integer, null, number, object or string."
+    elif path and path[-1] == "pattern":
+        problem = "Expected a regular expression without look-around, back-references or huge counts."
+    else:
+        problem = f"This is not a usable JSON Schema: {error.message[:300]}."
+    return Invalid(problem, field=field_path("schema", path))
 
 
 def _fault(error: jsonschema_rs.ValidationError, secret: Collection[str]) -> Refusal:

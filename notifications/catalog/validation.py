@@ -1,11 +1,10 @@
 """Everything that is checked before a type is published. It needs no database."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from difflib import get_close_matches
 from itertools import islice
+from time import thread_time
 from typing import Any
-
-import jsonschema_rs
 
 from notifications.catalog.kinds import Kind
 from notifications.catalog.lint import template_faults
@@ -14,12 +13,13 @@ from notifications.catalog.outline import Knowledge, Outline
 from notifications.catalog.previews import example_fact, previews, sample_reader
 from notifications.catalog.rules import rule_faults
 from notifications.catalog.sandbox import RenderError
-from notifications.catalog.schemas import compile_schema, field_path
+from notifications.catalog.schemas import Schema
 from notifications.core.errors import Invalid, InvalidFields, Refusal
 from notifications.core.fields import JsonObject, parse
 
 MAX_DOCUMENT_BYTES = 1024 * 1024
 MAX_FAULTS = 50
+MAX_CHECK_SECONDS = 20
 
 _KEYWORDS = (
     "additionalItems additionalProperties allOf anyOf const contains default definitions dependencies "
@@ -47,16 +47,30 @@ def checked(document: Any) -> Kind:
     """The compiled draft, or `InvalidFields` naming each fault."""
     parse(JsonObject(allow_nul=True, max_bytes=MAX_DOCUMENT_BYTES), document)
     kind = Kind(document)
-    if faults := list(islice(_faults(kind), MAX_FAULTS)):
+    if faults := list(islice(_faults(kind, _stopwatch()), MAX_FAULTS)):
         raise InvalidFields(faults)
     return kind
 
 
-def _faults(kind: Kind) -> Iterator[Refusal]:
+def _stopwatch() -> Callable[[], None]:
+    """Each step is bounded, but a type has templates times locales times examples of them."""
+    limit = thread_time() + MAX_CHECK_SECONDS
+
+    def check_time() -> None:
+        if thread_time() > limit:
+            problem = (
+                f"Checking takes over {MAX_CHECK_SECONDS} seconds. Give fewer examples or simpler templates."
+            )
+            raise InvalidFields([Invalid(problem, field="content", code="too_large")])
+
+    return check_time
+
+
+def _faults(kind: Kind, check_time: Callable[[], None]) -> Iterator[Refusal]:
     if kind.spec.key.startswith(RESERVED_PREFIX):
         yield Invalid(f"Keys that start with '{RESERVED_PREFIX}' are reserved.", field="key")
     schema, examples = kind.values.get("schema", {}), kind.values.get("examples", [])
-    schema_faults = list(_schema_faults(schema))
+    schema_faults = list(islice(_schema_faults(schema), MAX_FAULTS))
     data, actor = Outline(), Outline.of("id", "name", knowledge=Knowledge.HINTS)
     if not schema_faults:
         data.learn_schema(schema)
@@ -66,17 +80,18 @@ def _faults(kind: Kind) -> Iterator[Refusal]:
     faults = [*schema_faults, *rule_faults(kind, data)]
     yield from faults
     for template in kind.wording.templates():
-        for error in template_faults(template, data, actor):
+        for error in template_faults(template, data, actor, check_time):
             faults.append(TemplateFault(error))
             yield faults[-1]
     for position, example in enumerate(() if schema_faults else examples):
+        check_time()
         try:
             kind.check_data(example.get("data", {}))
         except Invalid as refusal:
             faults += (misfits := [_under(f"examples[{position}]", fault) for fault in refusal.faults])
             yield from misfits
     if not faults:
-        yield from _trial_faults(kind, examples)
+        yield from _trial_faults(kind, examples, check_time)
 
 
 def _under(place: str, fault: Refusal) -> Invalid:
@@ -84,17 +99,8 @@ def _under(place: str, fault: Refusal) -> Invalid:
 
 
 def _schema_faults(schema: dict[str, Any]) -> Iterator[Invalid]:
-    try:
-        compile_schema(schema)
-    except jsonschema_rs.ValidationError as error:
-        path = error.instance_path
-        if path and path[-1] == "type":
-            problem = "Expected array, boolean, integer, null, number, object or string."
-        elif path and path[-1] == "pattern":
-            problem = "Expected a regular expression without look-around or back-references."
-        else:
-            problem = f"This is not a usable JSON Schema: {error.message[:300]}."
-        yield Invalid(problem, field=field_path("schema", path))
+    if fault := Schema(schema).fault:
+        yield fault
         return
     if "object" not in schema.get("type", "object"):
         yield Invalid("An event's data is always an object.", field="schema.type")
@@ -118,7 +124,9 @@ def _unknown_keywords(schema: Any, place: str) -> Iterator[Invalid]:
             yield from _unknown_keywords(inner, f"{place}.items")
 
 
-def _trial_faults(kind: Kind, examples: list[dict[str, Any]]) -> Iterator[Invalid]:
+def _trial_faults(
+    kind: Kind, examples: list[dict[str, Any]], check_time: Callable[[], None]
+) -> Iterator[Invalid]:
     """Renders each example, also for a reader without a name: an event can create one from an id alone."""
     failed = set()
     for position, example in enumerate(examples):
@@ -130,8 +138,10 @@ def _trial_faults(kind: Kind, examples: list[dict[str, Any]]) -> Iterator[Invali
                 (named._replace(name=None), ", for a recipient without a name"),
             ):
                 try:
-                    list(previews(kind, fact, reader))
+                    for _ in previews(kind, fact, reader):
+                        check_time()
                 except RenderError as error:
+                    check_time()
                     if error.key not in failed:
                         failed.add(error.key)
                         yield TemplateFault(error, f" (With examples[{position}]{note}.)")

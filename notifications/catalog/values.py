@@ -5,15 +5,22 @@ A null reads as a missing field, which prints as nothing.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from operator import countOf
 from typing import Any
+
+from notifications.catalog.meter import LONG_TEXT, paid_for, spend
 
 MASK = "••••••"
 
 
 def view(value: Any) -> Any:
-    if isinstance(value, dict):
-        return Record(value)
-    return Items(value) if isinstance(value, (list, tuple)) else value
+    if type(value) is str:
+        if len(value) > LONG_TEXT:  # The engine takes a copy.
+            spend(len(value))
+        return value
+    if not isinstance(value, (dict, list, tuple)):
+        return value
+    return Record(value) if isinstance(value, dict) else Items(value)
 
 
 @Sequence.register
@@ -25,13 +32,13 @@ class Items:
 
     def __getitem__(self, index: int) -> Any:
         value = self._values[index]
-        return "" if value is None else view(value)
+        return Record(value) if type(value) is dict else "" if value is None else view(value)
 
     def __len__(self) -> int:
         return len(self._values)
 
     def __repr__(self) -> str:
-        return repr(self._values)
+        return repr(paid_for(self._values))
 
 
 class Method(Items):
@@ -58,22 +65,29 @@ class Record:
         self._fields = fields
 
     def __getitem__(self, name: str) -> Any:
-        value = self._fields[name]
+        value: Any = self._fields.get(name)
+        kind = type(value)
+        if kind is int or kind is float or (kind is str and len(value) <= LONG_TEXT):
+            return value
         if value is None:
+            spend()
             raise KeyError(name)
-        return value if type(value) is str else view(value)
+        return view(value)
 
     def __iter__(self) -> Iterator[str]:
-        return (name for name, value in self._fields.items() if value is not None)
+        names = [name for name, value in self._fields.items() if value is not None]
+        spend(sum(map(len, names)))
+        return iter(names)
 
     def __len__(self) -> int:
-        return sum(1 for _ in self)
+        spend()
+        return len(self._fields) - countOf(self._fields.values(), None)
 
     def __bool__(self) -> bool:
-        return any(True for _ in self)
+        return len(self) > 0
 
     def __repr__(self) -> str:
-        return repr({name: self[name] for name in self})
+        return repr(paid_for({name: self[name] for name in self}))
 
     @property
     def keys(self) -> Method:
@@ -89,7 +103,9 @@ class Record:
 
     @property
     def get(self) -> Method:
-        return Method(lambda name, default="": default if self._fields.get(name) is None else self[name])
+        return Method(
+            lambda name, default="": paid_for(default) if self._fields.get(name) is None else self[name]
+        )
 
 
 def is_missing(value: Any) -> bool:

@@ -87,15 +87,15 @@ CASES = {
     "long text": (lambda: kind("{{ 'x' * 2000000000 }}"), "too much work"),
     "doubled text": (lambda: kind("{% set a = 'x' %}" + "{% set a = a ~ a %}" * 60), "too much work"),
     "endless macro": (lambda: kind("{% macro f() %}{{ f() }}{% endmacro %}{{ f() }}"), "recursion"),
-    "doubled list": (lambda: rebound("a + a", 60), "2,000 parts"),
+    "doubled list": (lambda: rebound("a + a", 60), "8 times"),
     "branching list": (lambda: rebound("[a, a]", 60), "2,000 parts"),
-    "deep list": (lambda: rebound("[" * 60 + "a" + "]" * 60, 990), "2,000 parts"),
+    "deep list": (lambda: rebound("[" * 50 + "a" + "]" * 50, 990), "2,000 parts"),
     "padding": (lambda: kind("{{ '{:2000000000}'.format('a') }}"), "method 'format'"),
     "indent": (lambda: kind("{{ [[1]] | tojson(indent=2000000000) }}"), "one digit"),
     "schema": (lambda: kind(schema={"description": "x" * 256 * 1024}), "256 KB"),
     "schema that forks": (lambda: kind(schema=forking(60)), "too many ways"),
     "schema that recurses": (lambda: event(type="tree", data=nested(30)), "too many ways"),
-    "huge pattern": (lambda: kind(schema={"pattern": "((a{999}){999}){999}"}), "regular expression"),
+    "huge pattern": (lambda: kind(schema={"pattern": "((a{999}){999}){999}"}), "smaller counts"),
     "backtracking": (lambda: event(type="text", data={"a": "a" * 200_000 + "b"}), "does not match"),
 }
 

@@ -222,7 +222,7 @@ def test_the_masked_copy_keeps_the_rest():
 
 @pytest.mark.parametrize(
     "code",
-    ["data.x + 1", "data.x | date", "data.x | money('EUR')", "[1] | map(data.x) | list", "data.pop('x')"],
+    ["data.x + 1", "data.x | date", "data.x | money('EUR')", "[1] | select(data.x) | list", "data.pop('x')"],
 )
 def test_an_error_names_key_and_line_and_never_the_data(code):
     with pytest.raises(RenderError) as error:
