@@ -76,6 +76,53 @@ CASES = {
     "muted": (lambda: ("PATCH", f"{PERSON}/preferences", {"muted": {"actors": names(1001)}}), "1,000"),
     "rules": (lambda: ("PATCH", "policy", {"rules": [{"category": "note", "when": {}}] * 101}), "100"),
     "categories": (lambda: ("PATCH", "policy", {"categories": {name: {} for name in names(501)}}), "500"),
+    "muted topics": (lambda: ("PATCH", f"{PERSON}/preferences", {"muted": {"topics": names(1001)}}), "1,000"),
+    "top topics": (lambda: ("PUT", f"{PERSON}/top-topics", {"topics": names(201)}), "200"),
+    "engaged with": (lambda: event(to=[{"topic": "t", "engaged_with": names(101)}]), "100"),
+    "engagements": (lambda: ("POST", "engagements", {"items": [{}] * 10_001}), "10,000"),
+    "entities": (
+        lambda: ("POST", "engagements", {"items": [{"recipient": "ada", "entities": names(101)}]}),
+        "100",
+    ),
+    "unsubscribers": (lambda: ("POST", "topics/t/subscribers", {"remove": names(10_001)}), "10,000"),
+    "outbox": (lambda: ("POST", "outbox", {"rows": [{}] * 1001}), "1,000"),
+    "inbox page": (lambda: ("GET", f"{PERSON}/inbox?limit=201", None), "200"),
+    "policy": (
+        lambda: (
+            "PATCH",
+            "policy",
+            {
+                "categories": {
+                    name: {"description": {"en": "語" * 300}, "label": {"en": "語" * 100}}
+                    for name in names(500)
+                }
+            },
+        ),
+        "512 KB",
+    ),
+    "label": (lambda: ("PATCH", "policy", {"categories": {"a": {"label": {"en": "x" * 101}}}}), "100"),
+    "description": (
+        lambda: ("PATCH", "policy", {"categories": {"a": {"description": {"en": "x" * 301}}}}),
+        "300",
+    ),
+    "provider's time-out": (
+        lambda: (
+            "POST",
+            "providers",
+            {"id": "a", "adapter": "smtp", "settings": {"host": "127.0.0.1", "timeout": 31}},
+        ),
+        "30",
+    ),
+    "brand": (lambda: ("PATCH", "policy", {"name": "x" * 101}), "100"),
+    "postal address": (lambda: ("PATCH", "policy", {"postal_address": "x" * 501}), "500"),
+    "sandbox": (
+        lambda: ("PATCH", "policy", {"sandbox_allow": [f"@{n}.example" for n in names(1001)]}),
+        "1,000",
+    ),
+    "origins": (
+        lambda: ("PATCH", "policy", {"allowed_origins": [f"https://{n}.example" for n in names(1001)]}),
+        "1,000",
+    ),
     "type": (lambda: kind("x" * MB), "1024 KB"),
     "examples": (lambda: kind(examples=[{}] * 21), "20"),
     "template": (lambda: kind("x" * 200_001), "200"),
