@@ -2,8 +2,11 @@
 
 import statistics
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import cycle
+from operator import call
 
 import orjson
 
@@ -47,10 +50,26 @@ def small_events(prefix: str, people: int) -> list[dict[str, object]]:
     ]
 
 
-def intake_rate(stack: Stack, path: str, bodies: list[bytes], events: int, clients: int) -> float:
+def post_batch(api: Api, body: bytes) -> None:
+    assert all(result["status"] == 202 for result in api("POST", "events/batch", body)["items"])
+
+
+def batch_rate(stack: Stack, events: Sequence[object], apis: Sequence[Api] = (), size: int = 1000) -> float:
+    """Two calls at a time. The `apis` take turns."""
+    bodies = [orjson.dumps({"events": events[n : n + size]}) for n in range(0, len(events), size)]
+    turns = zip(cycle(apis or [stack.api]), bodies)
+    return _intake_rate(stack, [partial(post_batch, *turn) for turn in turns], len(events), 2)
+
+
+def single_rate(stack: Stack, events: Sequence[object], clients: int) -> float:
+    calls = [partial(stack.api, "POST", "events", orjson.dumps(event)) for event in events]
+    return _intake_rate(stack, calls, len(events), clients)
+
+
+def _intake_rate(stack: Stack, calls: Sequence[Callable[[], object]], events: int, clients: int) -> float:
     before, started = stack.scalar("SELECT count(*) FROM inbox_inboxitem"), time.monotonic()
     with ThreadPoolExecutor(clients) as pool:
-        list(pool.map(lambda body: stack.api("POST", path, body), bodies))
+        list(pool.map(call, calls))
     seconds = stack.wait_until_routed() - started
     assert stack.scalar("SELECT count(*) FROM inbox_inboxitem") - before == events
     return events / seconds
@@ -136,14 +155,9 @@ def events(scale: float) -> Iterator[Figure]:
             "types/shipped",
             order_type({"inbox": {}}, schema={"type": "object", "required": ["order"]}),
         )
-        intake_rate(stack, "events", [*map(orjson.dumps, small_events("warm", 100))], 100, 4)
-        listed = small_events("batch", people)
-        batches = [orjson.dumps({"events": listed[first : first + 1000]}) for first in range(0, people, 1000)]
-        rate = intake_rate(stack, "events/batch", batches, people, 2)
+        single_rate(stack, small_events("warm", 100), 4)
+        rate = batch_rate(stack, small_events("batch", people))
         yield Figure(f"{people:,} events in batches of 1,000", rate, "/s", theirs, "a task each", 20)
-        for clients, count, goal in ((64, 4 * singles, 2), (8, singles, None), (1, singles // 5, None)):
-            bodies = [*map(orjson.dumps, small_events(f"single{clients}", count))]
-            rate = intake_rate(stack, "events", bodies, count, clients)
-            yield Figure(
-                f"{count:,} single calls, {clients} at a time", rate, "/s", theirs, "a task each", goal
-            )
+        for clients, count in ((64, 4 * singles), (8, singles), (1, singles // 5)):
+            rate = single_rate(stack, small_events(f"single{clients}", count), clients)
+            yield Figure(f"{count:,} single calls, {clients} at a time", rate, "/s", theirs, "a task each", 2)

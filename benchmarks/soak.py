@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import orjson
 
 from benchmarks.far_ends import FarEnd, far_end
+from benchmarks.pipeline import post_batch
 from benchmarks.report import Figure, wait_for, workload
 from benchmarks.stack import Stack, tidings
 from benchmarks.urgent import Resets
@@ -45,16 +46,13 @@ class _Traffic:
             for number, body in enumerate(bodies):
                 if per_second:
                     time.sleep(max(0, started + number * _BATCH / per_second - time.monotonic()))
-                calls.append(pool.submit(self._post, body))
-        self.events += sum(call.result() for call in calls)
+                calls.append(pool.submit(post_batch, self._stack.api, body))
+        for call in calls:
+            call.result()
+        self.events += batches * _BATCH
         self._stack.wait_until_routed()
         ended = wait_for(lambda: self._end.count >= self.events // _EMAIL_EVERY)
         return batches * _BATCH / (ended - started)
-
-    def _post(self, body: bytes) -> int:
-        results = self._stack.api("POST", "events/batch", body)["items"]
-        assert all(result["status"] == 202 for result in results)
-        return len(results)
 
     def _body(self) -> bytes:
         first = next(self._batches) * _BATCH

@@ -100,10 +100,10 @@ class Stack:
         """A rate counts only if the work was all done."""
         wait_for(lambda: (api or self.api)("GET", f"events/{event}")["counts"] == counts, patience=30)
 
-    def processes(self, containing: str = "") -> list[psutil.Process]:
-        """Tidings' own, without PostgreSQL and Redis."""
+    def processes(self, word: str = "") -> list[psutil.Process]:
+        """Tidings' own, without PostgreSQL and Redis; or those whose command has this word."""
         family = [psutil.Process(self.pid), *psutil.Process(self.pid).children()]
-        return [p for p in family if "python" in p.exe() and containing in " ".join(p.cmdline())]
+        return [p for p in family if "python" in p.exe() and (not word or word in p.cmdline())]
 
     def cpu_seconds(self) -> dict[str, float]:
         """So far. A process's own time includes that of its children which have ended."""
@@ -115,8 +115,8 @@ class Stack:
         }
         return {part: sum(sum(p.cpu_times()[:4]) for p in members) for part, members in parts.items()}
 
-    def megabytes(self, containing: str = "") -> float:
-        return sum(process.memory_info().rss for process in self.processes(containing)) / 2**20
+    def megabytes(self, word: str = "") -> float:
+        return sum(process.memory_info().rss for process in self.processes(word)) / 2**20
 
 
 @contextmanager

@@ -1,33 +1,16 @@
 """Input that nothing was tuned to, each beside plain small events in the same run."""
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from time import monotonic
 from typing import Any
 
-import orjson
-
 from benchmarks.history import store_history
-from benchmarks.pipeline import fan_out_rate, small_events
+from benchmarks.pipeline import batch_rate, fan_out_rate, small_events
 from benchmarks.report import Figure, workload
-from benchmarks.stack import Api, Stack, tidings
+from benchmarks.stack import Api, tidings
 from benchmarks.wording import order_type
 
 _TENANTS = 20
 _JAPANESE = "ご注文の商品を発送しました。木曜日までにお届けの予定です。🎉"
-
-
-def _rate(stack: Stack, events: list[dict[str, Any]], apis: list[Api], batch: int = 1000) -> float:
-    bodies = [orjson.dumps({"events": events[n : n + batch]}) for n in range(0, len(events), batch)]
-
-    def post(number: int) -> None:
-        results = apis[number % len(apis)]("POST", "events/batch", bodies[number])["items"]
-        assert all(result["status"] == 202 for result in results)
-
-    started = monotonic()
-    with ThreadPoolExecutor(2) as pool:
-        list(pool.map(post, range(len(bodies))))
-    return len(events) / (stack.wait_until_routed() - started)
 
 
 @workload
@@ -42,8 +25,8 @@ def unusual(scale: float) -> Iterator[Figure]:
             stack.add_people("p", 2000, f"t{n}")
         for api in own + many:
             api("PUT", "types/shipped", order_type({"inbox": {}}))
-        _rate(stack, small_events("warm", count // 5), own)
-        plain = _rate(stack, small_events("plain", count), own)
+        batch_rate(stack, small_events("warm", count // 5))
+        plain = batch_rate(stack, small_events("plain", count))
         yield Figure(f"{count:,} small events", plain, "/s")
         variants: list[tuple[str, list[dict[str, Any]], list[Api], int]] = [
             (
@@ -76,7 +59,7 @@ def unusual(scale: float) -> Iterator[Figure]:
             ),
         ]
         for what, events, apis, batch in variants:
-            yield Figure(what, _rate(stack, events, apis, batch), "/s", plain, "small events")
+            yield Figure(what, batch_rate(stack, events, apis, batch), "/s", plain, "small events")
 
 
 @workload
@@ -92,6 +75,6 @@ def full_database(scale: float) -> Iterator[Figure]:
             stack.add_people("q", people)
             fan_out_rate(stack, "warm", 2000)
             events = [e | {"to": [f"q{n}"]} for n, e in enumerate(small_events("e", people // 2), 1)]
-            rates.append((fan_out_rate(stack, "q", people), _rate(stack, events, [stack.api])))
+            rates.append((fan_out_rate(stack, "q", people), batch_rate(stack, events)))
     for what, empty, full in zip(("Fan-out", "Small events"), *rates, strict=True):
         yield Figure(f"{what} beside {intents:,} intents", full, "/s", empty, "an empty database")
