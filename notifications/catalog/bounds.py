@@ -10,7 +10,7 @@ from typing import Any
 
 from notifications.catalog.copies import check_copies, written_pattern
 from notifications.catalog.meter import spend
-from notifications.catalog.tags import Runaway, Token, read_tags, runs, split, token_at
+from notifications.catalog.tags import Runaway, Tag, Token, read_tags, runs, split, token_at
 
 _NO_LIST = "A list cannot be multiplied."
 _TRIMMED = (r"(?:\w+=)?[0']?", "Write out the characters to remove, in quotes.")
@@ -69,24 +69,29 @@ def _indented(value: Any) -> bool:
 GUARDS: dict[str, Callable[[Any], bool]] = {"_factor": _factor, "_pattern": _pattern, "_indented": _indented}
 
 
-def bounded(source: str) -> str:
-    """The source to compile, line for line. Raises `Runaway`."""
+def check_bounds(source: str) -> None:
+    """For publishing. Raises `Runaway`."""
     tags = read_tags(source)
     has_block = any(tag.verb == "block" for tag in tags)
-    guards: set[tuple[int, int, str]] = set()
-    for tag in tags:
-        captures = tag.verb == "filter" or (tag.verb == "set" and len(split(tag.code, ("=",))) == 1)
-        for code in runs(tag.code):
-            is_on_block = captures and code is tag.code
-            for position, token in enumerate(code):
-                if has_block and token[:2] == ("name", "self"):
-                    raise Runaway(token.start, "A block cannot be called through 'self'. Use a macro.")
-                if is_on_block and token[:2] == ("filter", "format"):
-                    raise Runaway(token.start, "'format' cannot be applied to a block.")
-                if problem := _argument_problem(token, token_at(code, position + 1)):
-                    raise Runaway(token.start, problem)
-                guards.update(() if is_on_block else _guards(code, position))
+    for code, position, is_on_block in _places(tags):
+        token = code[position]
+        if has_block and token[:2] == ("name", "self"):
+            raise Runaway(token.start, "A block cannot be called through 'self'. Use a macro.")
+        if is_on_block and token[:2] == ("filter", "format"):
+            raise Runaway(token.start, "'format' cannot be applied to a block.")
+        if problem := _argument_problem(token, token_at(code, position + 1)):
+            raise Runaway(token.start, problem)
     check_copies(tags)
+
+
+def guarded(source: str) -> str:
+    """The source to compile, line for line. Raises `Runaway`."""
+    guards = {
+        guard
+        for code, position, is_on_block in _places(read_tags(source))
+        if not is_on_block
+        for guard in _guards(code, position)
+    }
     insertions = [(start, "[") for start, _, _ in guards]
     insertions += [(end, f"]|select('{guard}')|first ") for _, end, guard in guards]
     pieces, done = [], 0
@@ -94,6 +99,14 @@ def bounded(source: str) -> str:
         pieces += [source[done:offset], text]
         done = offset
     return "".join(pieces) + source[done:]
+
+
+def _places(tags: Sequence[Tag]) -> Iterator[tuple[Sequence[Token], int, bool]]:
+    """Each token as its code and position, and whether that code is applied to a block."""
+    for tag in tags:
+        captures = tag.verb == "filter" or (tag.verb == "set" and len(split(tag.code, ("=",))) == 1)
+        for code in runs(tag.code):
+            yield from ((code, position, captures and code is tag.code) for position in range(len(code)))
 
 
 def _argument_problem(token: Token, following: Token) -> str | None:

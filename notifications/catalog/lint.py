@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import chain, islice
 
+from notifications.catalog.bounds import check_bounds
 from notifications.catalog.context import Reader
 from notifications.catalog.filters import FILTERS
 from notifications.catalog.outline import EACH, Outline
 from notifications.catalog.sandbox import RenderError, Template, environment
-from notifications.catalog.tags import STRING, find_tags
+from notifications.catalog.tags import STRING, Runaway, find_tags
 from notifications.core.fields import did_you_mean
 
 MAX_FAULTS = 10
@@ -42,7 +43,11 @@ def template_faults(
     tags = find_tags(template.source)
     try:
         _check_typography(template, tags)
+        check_bounds(template.source)
         undeclared = template.compile().undeclared_variables_in_template("source")
+    except Runaway as error:
+        yield template.refusal(error)
+        return
     except RenderError as error:
         yield error
         return

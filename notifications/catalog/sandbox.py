@@ -5,7 +5,7 @@ from typing import Any
 
 import minijinja
 
-from notifications.catalog.bounds import GUARDS, GuardError, bounded
+from notifications.catalog.bounds import GUARDS, GuardError, guarded
 from notifications.catalog.filters import FILTERS, TESTS, FilterError
 from notifications.catalog.meter import start_meter
 from notifications.catalog.tags import Runaway
@@ -73,16 +73,7 @@ def environment(*, html: bool = False, marked: bool = False) -> minijinja.Enviro
 class Template:
     """`key` is its place in the type, such as `content.en.email.html`. It compiles on first use."""
 
-    __slots__ = (
-        "_engine",
-        "_is_constant",
-        "_runaway",
-        "is_html",
-        "is_marked",
-        "is_personal",
-        "key",
-        "source",
-    )
+    __slots__ = ("_engine", "_is_constant", "is_html", "is_marked", "is_personal", "key", "source")
 
     def __init__(self, key: str, source: str) -> None:
         self.key = key
@@ -93,21 +84,13 @@ class Template:
         # The engine's own list of variables misses some, and a miss would send one reader's words to all.
         self.is_personal = not self._is_constant and bool(_NAMES_READER.search(source))
         self._engine: minijinja.Environment | None = None
-        self._runaway: tuple[int, str] | None = None
 
     def compile(self) -> minijinja.Environment:
-        """The bounds are checked here and not at publishing alone: a stored version may be older than one."""
-        if self._runaway is None:
-            try:
-                return self._compile(bounded(self.source))
-            except Runaway as error:
-                self._runaway = self.line_at(error.offset), error.problem
-        raise RenderError(self.key, *self._runaway)
-
-    def _compile(self, source: str) -> minijinja.Environment:
         engine = environment(html=self.is_html, marked=self.is_marked)
         try:
-            engine.add_template("source", source)
+            engine.add_template("source", guarded(self.source))
+        except Runaway as error:
+            raise self.refusal(error) from None
         except minijinja.TemplateError as error:
             raise self._explain(error) from None
         self._engine = engine
@@ -131,6 +114,9 @@ class Template:
         if len(output) > MAX_OUTPUT:
             raise RenderError(self.key, 1, f"The result is longer than {MAX_OUTPUT:,} characters.")
         return output
+
+    def refusal(self, error: Runaway) -> RenderError:
+        return RenderError(self.key, self.line_at(error.offset), error.problem)
 
     def line_at(self, offset: int) -> int:
         return self.source.count("\n", 0, offset) + 1

@@ -17,24 +17,9 @@ class Schema:
 
     def __init__(self, rules: dict[str, Any]) -> None:
         self._cost = SchemaCost(rules)
-        self.fault = (
-            Invalid(self._cost.excess, field="schema", code="too_large") if self._cost.excess else None
-        )
-        if self.fault:
-            return
-        share = _PATTERN_BYTES // max(len(self._cost.patterns), 10)
-        patterns = jsonschema_rs.RegexOptions(size_limit=share, dfa_size_limit=share // 5)
-        try:
-            self._validator = jsonschema_rs.validator_for(
-                rules, offline=True, pattern_options=patterns, validate_formats=True, mask="The value"
-            )
-        except jsonschema_rs.ValidationError as error:
-            self.fault = _schema_fault(error)
+        self._validator = _compile(rules, dfa_size_limit=_pattern_share(self._cost) // 5)
 
     def check(self, data: dict[str, Any], secret: Collection[str]) -> None:
-        if self.fault:  # A stored version may be older than a limit.
-            problem = f"The type's schema must be corrected and published again. {self.fault.detail}"
-            raise Invalid(problem, field="type")
         if not self._cost.can_check(data):
             problem = (
                 "Checking this against the type's schema takes too much work. Send less, or simplify it."
@@ -49,7 +34,30 @@ class Schema:
         )
 
 
-def _schema_fault(error: jsonschema_rs.ValidationError) -> Invalid:
+def schema_fault(rules: dict[str, Any]) -> Invalid | None:
+    """Why it cannot be published."""
+    cost = SchemaCost(rules)
+    if cost.excess:
+        return Invalid(cost.excess, field="schema", code="too_large")
+    try:
+        _compile(rules, size_limit=_pattern_share(cost))
+    except jsonschema_rs.ValidationError as error:
+        return _unusable(error)
+    return None
+
+
+def _pattern_share(cost: SchemaCost) -> int:
+    return _PATTERN_BYTES // max(len(cost.patterns), 10)
+
+
+def _compile(rules: dict[str, Any], **limits: int) -> jsonschema_rs.Validator:
+    patterns = jsonschema_rs.RegexOptions(**limits)
+    return jsonschema_rs.validator_for(
+        rules, offline=True, pattern_options=patterns, validate_formats=True, mask="The value"
+    )
+
+
+def _unusable(error: jsonschema_rs.ValidationError) -> Invalid:
     path = error.instance_path
     if path and path[-1] == "type":
         problem = "Expected array, boolean, integer, null, number, object or string."

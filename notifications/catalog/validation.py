@@ -13,7 +13,7 @@ from notifications.catalog.outline import Knowledge, Outline
 from notifications.catalog.previews import example_fact, previews, sample_reader
 from notifications.catalog.rules import rule_faults
 from notifications.catalog.sandbox import RenderError
-from notifications.catalog.schemas import Schema
+from notifications.catalog.schemas import schema_fault
 from notifications.core.errors import Invalid, InvalidFields, Refusal
 from notifications.core.fields import JsonObject, parse
 
@@ -99,7 +99,7 @@ def _under(place: str, fault: Refusal) -> Invalid:
 
 
 def _schema_faults(schema: dict[str, Any]) -> Iterator[Invalid]:
-    if fault := Schema(schema).fault:
+    if fault := schema_fault(schema):
         yield fault
         return
     if "object" not in schema.get("type", "object"):

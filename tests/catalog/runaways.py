@@ -1,4 +1,4 @@
-"""Run as a process with capped memory. Prints how each runaway type ends, when published and when stored."""
+"""Run as a process with capped memory. Prints how each runaway type ends, when published or else used."""
 
 import json
 import resource
@@ -59,8 +59,8 @@ def main():
         try:
             step(*arguments)
         except (Invalid, RenderError) as error:
-            return f"{type(error).__name__}: {error}"
-        return "accepted"
+            return type(error).__name__
+        return None
 
     def use(stored):
         stored.check_data(LONG)
@@ -71,7 +71,8 @@ def main():
     documents = {name: document({"body": source}) for name, source in TEMPLATES.items()}
     documents |= {name: document(schema=schema) for name, schema in SCHEMAS.items()}
     for name, each in documents.items():
-        print(json.dumps([name, ending(checked, each), ending(use, Kind(each))]), flush=True)
+        refusal = ending(checked, each)
+        print(json.dumps([name, refusal, refusal or ending(use, Kind(each))]), flush=True)
 
 
 if __name__ == "__main__":

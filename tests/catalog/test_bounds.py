@@ -28,27 +28,27 @@ def test_runaway_types_end_in_a_refusal_under_a_memory_cap():
 
     assert process.returncode == 0, process.stdout + process.stderr
     endings = [json.loads(line) for line in process.stdout.splitlines()]
-    assert {name for name, published, _ in endings if published == "accepted"} == PUBLISHED
-    assert {name: stored.partition(":")[0] for name, _, stored in endings} == (
-        dict.fromkeys(TEMPLATES, "RenderError") | dict.fromkeys(SCHEMAS, "Invalid")
-    )
+    assert {name: ending for name, refusal, ending in endings if not refusal} == {
+        name: "RenderError" if name in TEMPLATES else "Invalid" for name in PUBLISHED
+    }
+    assert len(endings) == len(TEMPLATES) + len(SCHEMAS)
 
 
-def test_a_stored_version_past_a_limit_fails_its_own_messages_alone(product, smtp, monkeypatch):
+def test_a_version_that_was_stored_before_a_limit_on_publishing_still_sends(product, smtp, monkeypatch):
+    old = {
+        "content": {"en": {"title": "{{ [1] | batch(data.n, data.text) | first | join }}"}},
+        "schema": {"anyOf": [{"pattern": str(n)} for n in range(501)]},
+    }
+    assert faults(document(**old)).keys() == {"schema", "content.en.title"}
     with monkeypatch.context() as patch:
         patch.setattr(publishing, "checked", Kind)
-        product.define("old", content={"en": {"title": TEMPLATES["filler"]}})
-        product.define("wide", schema=SCHEMAS["patterns"])
+        product.define(**old)
 
-    product.define()
     product.person()
-    bad, good = product.send(type="old", data={"n": 2}), product.send()
+    event = product.send(data={"n": 3, "text": "x"})
     run()
 
-    assert (product.outcome(bad), product.outcome(good)[0]) == (("failed", "render_error"), "sent")
-    assert sorted(product.titles()) == ["Hello", "Old"]
-    assert "published again" in product.api.post("events", product.event(type="wide"), status=422)["detail"]
-    assert product.api.get("types/wide")["key"] == "wide"
+    assert (product.outcome(event)[0], product.titles()) == ("sent", ["1xx"])
 
 
 @pytest.mark.parametrize(
