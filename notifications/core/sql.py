@@ -1,21 +1,16 @@
 """Running the hand-written statements of the hot paths, which work on arrays of rows."""
 
-import logging
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import orjson
 import psycopg
-from django.db import InterfaceError, OperationalError, connection, transaction
+from django.db import connection, transaction
 from django.db.backends.utils import CursorWrapper
 
-logger = logging.getLogger(__name__)
-
-T = TypeVar("T")
-R = TypeVar("R")
 Parameters = Sequence[Any] | Mapping[str, Any] | None
 
 # Queue tables and a new event's rows change faster than their statistics, and a planner that believes them
@@ -89,24 +84,6 @@ def commit_without_waiting() -> None:
     execute("SET LOCAL synchronous_commit = off")
 
 
-def process_batch(
-    lock: Callable[[], list[T]], work: Callable[[list[T]], R], set_aside: Callable[[T], None]
-) -> list[R]:
-    """Locks some rows and works on them in one transaction, so that one faulty row cannot stop the rest.
-
-    Savepoints are slow on locked rows, so they are used only after the plain attempt has failed.
-    """
-    try:
-        with batch_transaction():
-            items = lock()
-            return [work(items)] if items else []
-    except (InterfaceError, OperationalError):
-        raise  # The database's fault, or a deadlock: the same rows will do next time.
-    except Exception:
-        with batch_transaction():
-            return _bisect(lock(), work, set_aside)
-
-
 def _cursor_for(statement: str) -> CursorWrapper:
     if isinstance(statement, Prepared) and _in_batch.get():
         session = connection.connection
@@ -118,20 +95,3 @@ def _cursor_for(statement: str) -> CursorWrapper:
             with connection.wrap_database_errors:
                 return connection._prepare_cursor(psycopg.Cursor(session))  # type: ignore[attr-defined]
     return connection.cursor()
-
-
-def _bisect(items: list[T], work: Callable[[list[T]], R], set_aside: Callable[[T], None]) -> list[R]:
-    if not items:
-        return []
-    try:
-        with transaction.atomic():
-            return [work(items)]
-    except (InterfaceError, OperationalError):
-        raise
-    except Exception:
-        if len(items) == 1:
-            logger.exception("Set aside an item that cannot be processed")
-            set_aside(items[0])
-            return []
-    middle = len(items) // 2
-    return _bisect(items[:middle], work, set_aside) + _bisect(items[middle:], work, set_aside)

@@ -11,7 +11,7 @@ from notifications.catalog.rendering import RenderError
 from notifications.channels.accounts import adapter_of
 from notifications.channels.messages import Sms
 from notifications.channels.receipts_url import receipts_url
-from notifications.core import sql
+from notifications.core.batches import process_batch
 from notifications.core.lanes import Lane
 from notifications.core.vocabulary import Channel, Priority
 from notifications.delivery import attempts, budget, queue
@@ -64,7 +64,7 @@ def claim(lane: Lane, shares: Mapping[int, int], room: Room, now: datetime) -> C
         total.settled[item.tenant] += 1
 
     total = Claim()
-    for part in sql.process_batch(lock, lambda items: _Batch(lane, room, caps, now).run(items), set_aside):
+    for part in process_batch(lock, lambda items: _Batch(lane, room, caps, now).run(items), set_aside):
         total.calls += part.calls
         total.settled += part.settled
         total.left += part.left

@@ -14,6 +14,7 @@ from notifications.channels.adapter import Adapter, Outcome, Receipt, Result
 from notifications.channels.messages import Message
 from notifications.channels.models import ProviderAccount
 from notifications.core import sql
+from notifications.core.batches import process_batch
 from notifications.core.vocabulary import Channel
 from notifications.delivery import queue
 from notifications.delivery.calls import Call
@@ -48,7 +49,7 @@ def reconcile(now: datetime) -> None:
     def set_aside(item: Item) -> None:
         Moves(ended=[(item, item.becomes(State.UNKNOWN, Reason.INTERRUPTED))]).apply(now)
 
-    while sql.process_batch(
+    while process_batch(
         lambda: queue.lock_lapsed(Phase.SENDING, now, _BATCH),
         lambda items: _end_leases(items, now),
         set_aside,

@@ -10,7 +10,7 @@ from notifications.channels import breaker
 from notifications.channels.adapter import Adapter, Outcome
 from notifications.channels.models import ProviderAccount
 from notifications.channels.registry import adapter_class
-from notifications.core import sql
+from notifications.core.batches import process_batch
 from notifications.core.lanes import LANES, wake
 from notifications.delivery import attempts, budget, destinations, measuring, queue, retries
 from notifications.delivery.calls import NOT_STARTED, Call
@@ -26,7 +26,7 @@ FIRST_LOOK_UP = timedelta(seconds=30)
 
 def record(calls: list[Call], now: datetime) -> None:
     # A call that is set aside keeps its lease, and the reconciler ends it as unknown.
-    sql.process_batch(lambda: calls, lambda some: record_locked(some, now), lambda call: None)
+    process_batch(lambda: calls, lambda some: record_locked(some, now), lambda call: None)
 
 
 def record_locked(calls: Sequence[Call], now: datetime) -> None:

@@ -9,6 +9,7 @@ from notifications.catalog.kinds import Kind
 from notifications.catalog.publishing import builtin_kind
 from notifications.catalog.spec import Bypass
 from notifications.core import partitions, sql
+from notifications.core.batches import process_batch
 from notifications.core.lanes import DIGESTS
 from notifications.core.vocabulary import Channel, Priority
 from notifications.delivery.changes import change_intents, create_intents
@@ -97,7 +98,7 @@ def flush_due(now: datetime) -> int:
         locked[:] = sql.fetch(_STILL_DUE, [*sql.columns(sorted(found)), now]) if found else []
         return locked
 
-    sql.process_batch(lock, lambda keys: _flush(keys, now), lambda key: _abandon(key, now))
+    process_batch(lock, lambda keys: _flush(keys, now), lambda key: _abandon(key, now))
     return len(locked)
 
 

@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from itertools import pairwise
 
 from notifications.core import partitions, sql
+from notifications.core.batches import process_batch
 from notifications.core.lanes import FAN_OUT, at_once, wake
 from notifications.core.vocabulary import Channel
 from notifications.delivery import queue
@@ -71,7 +72,7 @@ def route_chunk(now: datetime) -> int:
         locked[:] = job_rows.lock_due(FAN_OUT, tenants, 1, now)
         return locked
 
-    sql.process_batch(lock, lambda jobs: _advance(jobs[0], now), lambda job: job_rows.set_aside(job, now))
+    process_batch(lock, lambda jobs: _advance(jobs[0], now), lambda job: job_rows.set_aside(job, now))
     return len(locked)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from notifications.core import partitions, sql
+from notifications.core.batches import process_batch
 from notifications.core.lanes import Lane
 from notifications.core.vocabulary import Channel
 from notifications.events.audience import LARGE_AUDIENCE
@@ -49,7 +50,7 @@ def route_batch(lane: Lane, now: datetime) -> int:
         if len(jobs) == len(taken) and not any(Channel.INBOX in each.kind.spec.channels for each in routed):
             sql.commit_without_waiting()
 
-    sql.process_batch(lock, work, lambda job: job_rows.set_aside(job, now))
+    process_batch(lock, work, lambda job: job_rows.set_aside(job, now))
     return len(taken)
 
 
