@@ -25,6 +25,7 @@ from notifications.tenants.models import Scope
 
 _MAX_BYTES = 64 * 1024  # A larger event would hold up its companions.
 _PATIENCE_SECONDS = 0.02  # A group that waits longer, say for a locked row, no longer holds up the next.
+_RETURN_SECONDS = 0.001  # For a crowd that was just answered to call again, or it would split into halves.
 
 _threads = ThreadPoolExecutor(4, "intake")
 
@@ -81,6 +82,8 @@ class GatheredEvents:
         while calls := waiting[:MAX_BATCH]:
             del waiting[:MAX_BATCH]
             await asyncio.wait([self._start(_answer(key, calls))], timeout=_PATIENCE_SECONDS)
+            if len(calls) > 1:
+                await asyncio.sleep(_RETURN_SECONDS)
         del self._waiting[key]
 
     def _start(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
