@@ -1,7 +1,7 @@
 """Running the hand-written statements of the hot paths, which work on arrays of rows."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -84,14 +84,23 @@ def commit_without_waiting() -> None:
     execute("SET LOCAL synchronous_commit = off")
 
 
-def _cursor_for(statement: str) -> CursorWrapper:
+def _cursor_for(statement: str) -> AbstractContextManager[CursorWrapper]:
     if isinstance(statement, Prepared) and _in_batch.get():
         session = connection.connection
         if session not in _direct:
             # A pooler makes up its own process id, and would not give us the same session twice.
             _direct[session] = fetch("SELECT pg_backend_pid()") == [(session.info.backend_pid,)]
-            session.prepare_threshold = 0  # Django's own cursors never prepare.
         if _direct[session]:
-            with connection.wrap_database_errors:
-                return connection._prepare_cursor(psycopg.Cursor(session))  # type: ignore[attr-defined]
+            return _preparing_cursor(session)
     return connection.cursor()
+
+
+@contextmanager
+def _preparing_cursor(session: psycopg.Connection[Any]) -> Iterator[CursorWrapper]:
+    """While it has a threshold, the driver keeps the last 100 of Django's statements, with their values."""
+    session.prepare_threshold = 0
+    try:
+        with connection.wrap_database_errors, psycopg.Cursor(session) as cursor:
+            yield connection._prepare_cursor(cursor)  # type: ignore[attr-defined]
+    finally:
+        session.prepare_threshold = None

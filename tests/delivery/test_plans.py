@@ -46,3 +46,10 @@ def test_nothing_is_prepared_behind_a_pooler(product, smtp, monkeypatch):
     assert send_reset(product) == ("sent", None)
     assert prepared() == []
     connection.close()
+
+
+def test_a_connection_with_plans_does_not_keep_the_values_of_other_statements(product, smtp):
+    assert send_reset(product) == ("sent", None)
+    sql.fetch("SELECT %s", ["ada@example.com"])
+    assert prepared()
+    assert not connection.connection._prepared._counts
