@@ -20,6 +20,9 @@ from notifications.delivery.providers import accounts_of
 from notifications.delivery.queue import release_held
 from notifications.intents.models import Pause
 
+_ROUNDS_AHEAD = 5
+_FEW_HELD = 1000
+
 
 @transaction.atomic
 def set_paused(
@@ -46,6 +49,7 @@ def set_paused(
         if paused:
             changed = Pause.objects.get_or_create(**key, defaults={"note": target.get("note", "")})[1]
         else:
+            _release_ahead(tenant_id, channel)
             changed = bool(Pause.objects.filter(**key).delete()[0])
         if changed:
             record_action(tenant_id, action, actor, type=type_id, channel=channel)
@@ -71,6 +75,13 @@ def describe_pauses(tenant_id: int) -> list[dict[str, Any]]:
 def target_in_words(target: Mapping[str, Any]) -> str:
     named = [f"{name} {target[name]}" for name in ("type", "channel", "provider") if target.get(name)]
     return ", ".join(named) or "everything"
+
+
+def _release_ahead(tenant_id: int, channel: int | None) -> None:
+    """From a pause's deletion to the commit, all the tenant's batches wait. So the long part comes first."""
+    for _ in range(_ROUNDS_AHEAD):  # A fan-out holds more meanwhile.
+        if release_held(tenant_id, channel, timezone.now()) <= _FEW_HELD:
+            return
 
 
 def _account(tenant_id: int, name: str, operator: bool) -> ProviderAccount:

@@ -1,11 +1,13 @@
 """Dead letters, pauses and `explain`."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from django.core.management import CommandError
 
-from notifications.delivery import dead_letters
+from notifications.delivery import dead_letters, pauses
 from tests.delivery.support import tries
-from tests.pipeline import route, run
+from tests.pipeline import in_thread, route, run
 from tests.processes import command
 from tests.providers.servers import SmtpServer
 
@@ -167,6 +169,29 @@ def test_intents_page_in_order_and_are_the_tenants_own(product, api, other_api):
     assert api.get(f"intents/{of_event[1]['id']}/message")["to"] == "ada@example.com"
     for path in ("", "/message"):
         other_api.get(f"intents/{of_event[1]['id']}{path}", status=404)
+
+
+def test_other_messages_go_out_while_resume_releases_what_was_held(product, smtp, monkeypatch):
+    product.define("news", ["email"])
+    command("pause", "--type", "news")
+    held = product.send(type="news")
+    run()
+    urgent = product.send()
+    release_held, meanwhile = pauses.release_held, []
+
+    def releasing(*arguments):
+        if released := release_held(*arguments):
+            in_thread(pool, run).result(timeout=10)
+            meanwhile.append(product.outcome(urgent))
+        return released
+
+    monkeypatch.setattr(pauses, "release_held", releasing)
+    with ThreadPoolExecutor(1) as pool:
+        command("resume", "--type", "news")
+    run()
+
+    assert meanwhile == [("sent", None)]
+    assert product.outcome(held) == ("sent", None)
 
 
 @pytest.mark.parametrize(("option", "name"), [("channel", "email"), ("provider", "smtp")])
