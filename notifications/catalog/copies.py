@@ -9,6 +9,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import reduce
+from itertools import pairwise
 from typing import NamedTuple
 
 from notifications.catalog.tags import KEYWORDS, MAX_NESTING, Runaway, Tag, Token, runs, split, token_at
@@ -213,7 +214,9 @@ class _Flow:
         filters = [token.text for token in code if token.kind == "filter"]
         filters += [name for position in range(len(code)) if (name := _mapped(code, position))]
         is_joining = bool(_JOINING & {*filters})
-        if "~" in signs and signs.isdisjoint({"+", *KEYWORDS}) and not is_joining:
+        # A product is a number or new text, as its factors are guarded. A leading `*` spreads a list.
+        is_product = any(before.ends_value and token.is_sign("*", "/") for before, token in pairwise(code))
+        if ("~" in signs or is_product) and signs.isdisjoint({"+", *KEYWORDS}) and not is_joining:
             return Held([_UNNAMED])
         held = _together(values) if "+" in signs or is_joining else _largest(values)
         held[_PARTS] += sum(name in _NESTING for name in filters)

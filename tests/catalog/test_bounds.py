@@ -83,6 +83,12 @@ def test_a_version_that_was_stored_before_a_limit_on_publishing_still_sends(prod
             "-9 ---12.",
         ),
         ("{{ data.n * data.n if (data.n * 2) is even }} {{ range(*[1, data.n]) | list }}", "9 [1, 2]"),
+        (
+            "{% set net = data.n * 100 %}{% set tax = net * 0.25 %}{% set total = net + tax %}"
+            "{% set tip = total / 5 %}{% set due = total + tip %}"
+            "{{ [net, tax, total, tip, due] | map('int') | join(' ') }}",
+            "300 75 375 75 450",
+        ),
         ("{{ data.संख्या * data.संख्या }} {{ (data.n / 3) * 100 }}", "4 100.0"),
         (
             "{{ '%.1f' | format(data.n) }} {{ '%(n)s%(n)s' | format(n=data.n) }} "
