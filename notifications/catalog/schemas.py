@@ -50,7 +50,7 @@ def _pattern_share(cost: SchemaCost) -> int:
     return _PATTERN_BYTES // max(len(cost.patterns), 10)
 
 
-def _compile(rules: dict[str, Any], **limits: int) -> jsonschema_rs.Validator:
+def _compile(rules: dict[str, Any], **limits: Any) -> jsonschema_rs.Validator:
     patterns = jsonschema_rs.RegexOptions(**limits)
     return jsonschema_rs.validator_for(
         rules, offline=True, pattern_options=patterns, validate_formats=True, mask="The value"
