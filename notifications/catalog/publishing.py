@@ -11,6 +11,7 @@ from notifications.audit.actions import Actor, record_action
 from notifications.catalog.kinds import Kind, kinds_by_id
 from notifications.catalog.models import RESERVED_PREFIX, NotificationType, TypeVersion
 from notifications.catalog.validation import checked
+from notifications.core import sql
 from notifications.core.errors import Conflict
 from notifications.tenants.models import Tenant
 
@@ -84,6 +85,7 @@ def _locked_type(tenant_id: int, key: str) -> NotificationType:
 
 
 def _add_version(owner: NotificationType, document: Any, source: TypeVersion.Source) -> TypeVersion:
+    sql.insist_on_disk()
     version = TypeVersion.objects.create(
         type=owner,
         number=owner.current.number + 1 if owner.current else 1,

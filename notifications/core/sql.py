@@ -81,7 +81,15 @@ def batch_transaction() -> Iterator[None]:
 
 def commit_without_waiting() -> None:
     """For work that a crash may undo whole, as it is then done again. The next ordinary commit saves it."""
-    execute("SET LOCAL synchronous_commit = off")
+    execute(
+        "SELECT set_config('synchronous_commit', 'off', true) "
+        "WHERE current_setting('tidings.must_wait', true) IS DISTINCT FROM 'on'"
+    )
+
+
+def insist_on_disk() -> None:
+    """For a row that processes remember by its number, which after a crash could go to another."""
+    execute("SET LOCAL tidings.must_wait = 'on'")
 
 
 def _cursor_for(statement: str) -> AbstractContextManager[CursorWrapper]:

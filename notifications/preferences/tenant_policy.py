@@ -8,6 +8,7 @@ from django.db import transaction
 
 from notifications.audit.actions import SYSTEM, Actor, record_action
 from notifications.catalog import kinds
+from notifications.core import sql
 from notifications.core.errors import Invalid
 from notifications.core.merge import merge_patch
 from notifications.preferences.categories import known_categories
@@ -37,6 +38,7 @@ def patch_policy(tenant_id: int, patch: Document, actor: Actor) -> Tenant:
     changed = sorted(key for key in old | new if _encoded(old.get(key)) != _encoded(new.get(key)))
     if changed:
         _check(tenant_id, old, new)
+        sql.insist_on_disk()
         tenant.policy_document = new
         tenant.policy_revision += 1
         tenant.save(update_fields=["policy_document", "policy_revision"])

@@ -40,3 +40,11 @@ def test_a_batch_that_is_split_around_a_faulty_event_waits_for_the_disk(product,
 
     monkeypatch.setattr(router, "route_people", failing)
     assert routing_waits_for_the_disk(product, "inbox", "faulty", "email")
+
+
+def test_routing_waits_for_the_disk_when_it_changes_what_processes_remember(product):
+    product.send([{"topic": "news", "category": "first-seen"}], "email")
+    with transaction.atomic():
+        router.route_batch(LANE, timezone.now())
+        assert sql.fetch("SHOW synchronous_commit") == [("on",)]
+    assert not routing_waits_for_the_disk(product, "email")
