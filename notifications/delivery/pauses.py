@@ -49,6 +49,8 @@ def set_paused(
         if paused:
             changed = Pause.objects.get_or_create(**key, defaults={"note": target.get("note", "")})[1]
         else:
+            if not Pause.objects.filter(**key).exists():
+                return False
             _release_ahead(tenant_id, channel)
             changed = bool(Pause.objects.filter(**key).delete()[0])
         if changed:
@@ -79,6 +81,7 @@ def target_in_words(target: Mapping[str, Any]) -> str:
 
 def _release_ahead(tenant_id: int, channel: int | None) -> None:
     """From a pause's deletion to the commit, all the tenant's batches wait. So the long part comes first."""
+    release_members(tenant_id, timezone.now())
     for _ in range(_ROUNDS_AHEAD):  # A fan-out holds more meanwhile.
         if release_held(tenant_id, channel, timezone.now()) <= _FEW_HELD:
             return
