@@ -83,7 +83,7 @@ def _mark(tenant_id: int, external_id: str, actor: Actor, withdraw: bool, now: d
 
 
 def _progress(number: int) -> float:
-    return round(fan_out.progress([number]).get(number, 1.0), 3)
+    return fan_out.progress([number]).get(number, 1.0)
 
 
 def _stop(number: int, withdraw: bool, now: datetime) -> None:

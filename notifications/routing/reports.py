@@ -17,6 +17,8 @@ from notifications.routing.cancel import progress_when_cancelled
 
 STATES = ("scheduled", "routing", "routed", "cancelled", "rejected")
 
+_NEARLY = 0.999  # Progress is never rounded up to the end.
+
 
 def in_state(events: QuerySet[Event], state: str) -> QuerySet[Event]:
     if state not in ("routing", "routed"):
@@ -49,7 +51,8 @@ def describe_events(events: Sequence[Event]) -> list[dict[str, Any]]:
             else "routed"
         )
         # A small event is routed in one transaction, which a cancel may have had to wait for.
-        whole = state == "routed" or (event.id in counts and not event.large)
+        whole = state == "routed" or reached.get(event.id) == 1 or (event.id in counts and not event.large)
+        share = progress.get(event.id, reached.get(event.id, 0.0))
         if event.version_id:
             kind, explanation = kinds[event.version_id], EventReason(reason).label if reason else None
             by_type = {"type": kind.spec.key, "type_version": kind.number, "explanation": explanation}
@@ -63,7 +66,7 @@ def describe_events(events: Sequence[Event]) -> list[dict[str, Any]]:
                 "correlation_id": event.correlation_id or event.external_id,
                 "state": state,
                 "reason": reason or None,
-                "progress": 1.0 if whole else round(progress.get(event.id, reached.get(event.id, 0.0)), 3),
+                "progress": 1.0 if whole else min(_NEARLY, round(share, 3)),
                 "counts": counts[event.id],
                 "received_at": event.received_at,
                 "occurred_at": event.occurred_at,
