@@ -18,6 +18,7 @@ MAX_PARTS = 2000
 MAX_VARIABLES = 200
 MAX_COPIES = 8  # Of something that the template computed, which the fuel lets grow to 13 MB.
 _MAX_PASSES = 12
+_USE_TILDE = "To join text, use '~' and not '+'."
 
 # Counts by origin: one of these three, or the offset at which a computed value got its name.
 Held = Counter[int]
@@ -58,9 +59,7 @@ def check_copies(tags: Sequence[Tag]) -> None:
     for _ in range(_MAX_PASSES):
         if (growing := flow.run()) is None:
             return
-    raise Runaway(
-        growing or 0, "A value grows each time this calls itself. To join text, use '~' and not '+'."
-    )
+    raise Runaway(growing or 0, f"A value grows each time this calls itself. {_USE_TILDE}")
 
 
 def written_pattern(code: Sequence[Token], position: int) -> str | None:
@@ -85,9 +84,12 @@ def _checked(held: Held, offset: int) -> Held:
     if held[_PARTS] > MAX_PARTS:
         raise Runaway(offset, f"This builds a value of more than {MAX_PARTS:,} parts out of earlier ones.")
     if held[_GIVEN] > MAX_VARIABLES or len(held) > MAX_VARIABLES:
-        raise Runaway(offset, f"This gathers more than {MAX_VARIABLES} variables in one value.")
+        raise Runaway(offset, f"This gathers more than {MAX_VARIABLES} variables in one value. {_USE_TILDE}")
     if any(count > MAX_COPIES for origin, count in held.items() if origin >= 0):
-        raise Runaway(offset, f"This puts a computed variable into one value more than {MAX_COPIES} times.")
+        raise Runaway(
+            offset,
+            f"This puts a computed variable into one value more than {MAX_COPIES} times. " + _USE_TILDE,
+        )
     if held[_UNNAMED] > 1:  # Each was paid for.
         held[_UNNAMED] = 1
     return held
