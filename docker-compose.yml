@@ -47,7 +47,7 @@ services:
   bulk:
     <<: *tidings
     command: tidings worker bulk
-    cpu_shares: 16 # Of the usual 1024. A process's own priority counts only within its container.
+    cpu_shares: 36 # Of the usual 1024. A process's own priority counts only within its container.
 
   beat:
     <<: *tidings

@@ -41,7 +41,7 @@ def run_in_background() -> None:
 def _lower_session() -> bool:
     while True:
         try:
-            return bool(_SESSION_NICENESS.write_text("19"))
+            return bool(_SESSION_NICENESS.write_text("15"))
         except BlockingIOError:  # The kernel takes ten such changes a second, machine-wide.
             time.sleep(0.1)
         except OSError:
