@@ -26,21 +26,11 @@ Curve = list[tuple[float, float]]
 @workload
 def announcement(scale: float) -> Iterator[Figure]:
     """One event to 2,000,000 inboxes, beside password resets. At full scale it draws the README's chart."""
-    return _announce(scale, CHART if scale == 1 else None)
-
-
-@workload
-def announcement_spare_core(scale: float) -> Iterator[Figure]:
-    """The same with one bulk worker, which leaves a core to the resets."""
-    return _announce(scale, None, "--bulk-workers=1")
-
-
-def _announce(scale: float, chart: Path | None, *options: str) -> Iterator[Figure]:
     people = int(2_000_000 * scale)
     tenth = people // 10
     with baseline(tenth) as plain:
         theirs = plain.chunks("inbox", 1000)
-    with far_end("smtp") as end, tidings(*options, EMAIL_URL=end.url) as stack:
+    with far_end("smtp") as end, tidings(EMAIL_URL=end.url) as stack:
         stack.add_people("small", tenth)
         stack.add_people("p", people)
         resets = Resets(stack.api, end)
@@ -62,8 +52,8 @@ def _announce(scale: float, chart: Path | None, *options: str) -> Iterator[Figur
     yield Figure("Memory of the workers", megabytes, "MB", small_megabytes, f"at {tenth:,}", at_most=1.2)
     yield Figure(f"{len(during)} resets meanwhile, median", percentile(during, 0.5), "ms")
     yield Figure("Their p99", percentile(during, 0.99), "ms", plain.urgent_ms, "an urgent task", at_most=0.25)
-    if chart:
-        _draw(chart, latencies, filled, plain.urgent_ms)
+    if scale == 1:
+        _draw(CHART, latencies, filled, plain.urgent_ms)
 
 
 def _progress(stack: Stack, started: float) -> Curve:

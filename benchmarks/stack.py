@@ -120,11 +120,11 @@ class Stack:
 
 
 @contextmanager
-def tidings(*options: str, **variables: str) -> Iterator[Stack]:
+def tidings(**variables: str) -> Iterator[Stack]:
     port = free_port()
     with TemporaryDirectory(prefix="tidings-benchmark-") as folder, open(f"{folder}/log", "w+") as log:
         env_file = Path(folder, "data", "env")
-        command = [*MANAGE, "dev", "--port", str(port), "--data-dir", str(env_file.parent), *options]
+        command = [*MANAGE, "dev", "--port", str(port), "--data-dir", str(env_file.parent)]
         process = subprocess.Popen(command, env=os.environ | variables, stdout=log, stderr=log)
         try:
             wait_for(lambda: env_file.exists() or process.poll() is not None, 0.1)
