@@ -94,6 +94,7 @@ class Deployment(ExitStack):
             "PATH": os.environ["PATH"],
             "PYTHONUNBUFFERED": "1",
             "TIDINGS_ENV": "development",
+            "TIDINGS_FAN_OUT_WRITERS": "1",
             **variables,
         }
 

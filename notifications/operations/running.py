@@ -17,6 +17,7 @@ from notifications.core.lanes import DIGESTS, FAN_OUT, Lane, Stage
 from notifications.core.vocabulary import Channel, Priority
 from notifications.delivery.sender import Sender
 from notifications.routing import digests, fan_out, router
+from notifications.routing.giving_way import note_urgent_work
 
 logger = logging.getLogger(__name__)
 
@@ -36,6 +37,8 @@ def wake_up(lane: Lane) -> None:
     lanes.acknowledge(lane)
     _signals[lane].set()
     _run(lane)
+    if lane.priority is Priority.TRANSACTIONAL:
+        note_urgent_work()
 
 
 def send_without_detour(priority: Priority) -> None:

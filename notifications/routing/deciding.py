@@ -14,6 +14,7 @@ from notifications.intents.gathering import find_destinations, load_people, pref
 from notifications.intents.limits import apply_limits, reserve
 from notifications.intents.policy import SUPPRESS, decide
 from notifications.routing.audiences import Chunk
+from notifications.routing.giving_way import wait_to_write
 
 logger = logging.getLogger(__name__)
 
@@ -21,7 +22,7 @@ _NOT_TOLD = (State.SUPPRESSED, State.EXPIRED, State.CANCELLED, State.FAILED)
 _FAIL = Decision(State.FAILED, Reason.INTERNAL_ERROR)
 
 
-def route_people(work: Sequence[tuple[Notice, Chunk]], now: datetime) -> None:
+def route_people(work: Sequence[tuple[Notice, Chunk]], now: datetime, *, gives_way: bool = False) -> None:
     cases = cases_of(work)
     find_destinations(cases)
     decisions = _decide_each(cases, now)
@@ -30,6 +31,8 @@ def route_people(work: Sequence[tuple[Notice, Chunk]], now: datetime) -> None:
     if any(notice.event.dedupe_key for notice, _ in work):
         _drop_duplicates(cases, decisions, now)
     apply_limits(cases, decisions, now)
+    if gives_way:
+        wait_to_write()
     create_intents(cases, decisions, now)
 
 

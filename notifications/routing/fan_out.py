@@ -92,7 +92,7 @@ def _advance(job: Job, now: datetime) -> None:
         return None
     [chunk] = next_chunks([query(notice, Stretch(job.cursor, job.ceiling, job.started_at, CHUNK))])
     if chunk.people:
-        route_people([(notice, chunk)], now)
+        route_people([(notice, chunk)], now, gives_way=True)
     if chunk.reached >= job.ceiling:
         return _finish(job)
     # To the back of the queue, so that events take turns. If this tenant's audience lies in one part of the

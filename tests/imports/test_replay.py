@@ -39,7 +39,7 @@ def bug_in(module, after=0):
     real, calls = module.route_people, iter(range(after))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(job_rows, "_MAX_FAILURES", 0)
-        patch.setattr(module, "route_people", lambda *given: (next(calls), real(*given)))
+        patch.setattr(module, "route_people", lambda *given, **named: (next(calls), real(*given, **named)))
         yield
 
 

@@ -30,8 +30,8 @@ def cancel_during(product, monkeypatch):
     def race(event, work, module, name, **options):
         inside, go_on, real = Event(), Event(), getattr(module, name)
 
-        def stalling(*arguments):
-            result = real(*arguments)
+        def stalling(*arguments, **keywords):
+            result = real(*arguments, **keywords)
             inside.set()
             assert go_on.wait(10)
             return result

@@ -66,8 +66,8 @@ def test_a_worker_lost_in_a_chunk_loses_and_repeats_nobody(product, monkeypatch)
     event = started(product)
     one_chunk()
 
-    def die_before_the_commit(*arguments, write=fan_out.route_people):
-        write(*arguments)
+    def die_before_the_commit(*arguments, write=fan_out.route_people, **options):
+        write(*arguments, **options)
         raise OperationalError
 
     with monkeypatch.context() as patch:
@@ -241,8 +241,8 @@ def test_an_event_that_cannot_be_routed_fails_alone_and_ends_with_a_reason(
     first, bad, last = send_all(product, [product.event(ALL) for _ in range(3)])
     stage = fan_out if large else router
 
-    def route_people(work, now, write=stage.route_people):
-        write(work, now)
+    def route_people(work, now, write=stage.route_people, **options):
+        write(work, now, **options)
         assert all(notice.event.id != bad for notice, _ in work)
 
     monkeypatch.setattr(stage, "route_people", route_people)

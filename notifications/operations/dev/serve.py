@@ -44,6 +44,7 @@ def serve(
             redis = stack.enter_context(Redis(folder.redis))
             servers += [postgres, redis]
             environment |= {"DATABASE_URL": postgres.url, "REDIS_URL": redis.url}
+            environment.setdefault("TIDINGS_FAN_OUT_WRITERS", str(max(1, len(usable_cores()) - 1)))
         if _run_step("prepare", folder, environment) != 0:
             raise Refusal("Tidings could not start, for the reason above.")
         environment["TIDINGS_API_KEY"] = folder.api_key.read_text()
