@@ -40,6 +40,9 @@ _POSTGRES_SETTINGS = {
     "shared_buffers": f"{min(4096, _MEMORY_MEGABYTES // 8)}MB",
     "max_wal_size": "8GB",
     "checkpoint_timeout": "15min",
+    # A commit must first write the log that a fan-out has piled up, so keep that short.
+    "wal_writer_delay": "2ms",
+    "wal_sync_method": "open_datasync",
     "timezone": "UTC",
     # Statements and error details quote people's addresses.
     "log_min_error_statement": "panic",
