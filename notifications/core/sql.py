@@ -60,6 +60,10 @@ def copy(table: str, types: Mapping[str, str], rows: Sequence[Sequence[Any]]) ->
     """Inserts rows that are known to be new; a conflict fails the transaction."""
     if not rows:
         return
+    if len(rows) == 1:  # COPY takes two round trips.
+        values = ", ".join(f"%s::{kind}" for kind in types.values())
+        execute(Prepared(f"INSERT INTO {table} ({', '.join(types)}) VALUES ({values})"), rows[0])
+        return
     statement = f"COPY {table} ({', '.join(types)}) FROM STDIN (FORMAT binary)"
     with connection.cursor() as cursor, connection.wrap_database_errors, cursor.copy(statement) as stream:
         stream.set_types(list(types.values()))
