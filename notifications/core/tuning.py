@@ -3,11 +3,15 @@
 import gc
 import os
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from notifications.core.errors import Invalid
 
 _SESSION_NICENESS = Path("/proc/self/autogroup")
+
+_given_cores: list[int] = []
 
 
 def tune_for_batches() -> None:
@@ -26,23 +30,39 @@ def keep_to_core(core: int) -> None:
     """Threads take turns under the interpreter's lock, and handing it across cores costs most."""
     if core not in usable_cores():
         raise Invalid(f"This process can be kept to one of the cores {usable_cores()}.", field="--core")
+    _given_cores.extend(usable_cores())
     os.sched_setaffinity(0, {core})
+
+
+@contextmanager
+def on_any_core() -> Iterator[None]:
+    """Frees this thread from `keep_to_core`, for work that takes turns with the database and no thread."""
+    kept = usable_cores()
+    if _given_cores:
+        os.sched_setaffinity(0, _given_cores)
+    try:
+        yield
+    finally:
+        if _given_cores:
+            os.sched_setaffinity(0, kept)
 
 
 def run_in_background() -> None:
     """A low priority, at which a thread that wakes up interrupts no other. Later threads inherit it."""
     os.nice(10)
     if hasattr(os, "SCHED_BATCH"):
-        # Linux shares the cores out by session first. A session that others are in is not ours to slow down.
-        lowered = os.getsid(0) == os.getpid() and _lower_session()
-        os.sched_setscheduler(0, os.SCHED_IDLE if lowered else os.SCHED_BATCH, os.sched_param(0))
+        os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+    # Linux shares the cores out by session first. A session that others are in is not ours to slow down.
+    if os.getsid(0) == os.getpid():
+        _lower_session()
 
 
-def _lower_session() -> bool:
+def _lower_session() -> None:
     while True:
         try:
-            return bool(_SESSION_NICENESS.write_text("15"))
+            _SESSION_NICENESS.write_text("15")
+            return
         except BlockingIOError:  # The kernel takes ten such changes a second, machine-wide.
             time.sleep(0.1)
-        except OSError:
-            return False
+        except OSError:  # Sessions have no priority here.
+            return

@@ -7,6 +7,7 @@ from itertools import pairwise
 from notifications.core import partitions, sql
 from notifications.core.batches import process_batch
 from notifications.core.lanes import FAN_OUT, at_once, wake
+from notifications.core.tuning import on_any_core
 from notifications.core.vocabulary import Channel
 from notifications.delivery import queue
 from notifications.delivery.placing import lane_of
@@ -72,7 +73,8 @@ def route_chunk(now: datetime) -> int:
         locked[:] = job_rows.lock_due(FAN_OUT, tenants, 1, now)
         return locked
 
-    process_batch(lock, lambda jobs: _advance(jobs[0], now), lambda job: job_rows.set_aside(job, now))
+    with on_any_core():
+        process_batch(lock, lambda jobs: _advance(jobs[0], now), lambda job: job_rows.set_aside(job, now))
     return len(locked)
 
 
@@ -86,17 +88,21 @@ def _advance(job: Job, now: datetime) -> None:
     notice = load_notices([job.event], audience=True)[job.event]
     if notice.event.status != Status.ACCEPTED:
         return job_rows.finish([job])
-    row = RoutingJob.objects.filter(id=job.id)
     if _must_wait(notice, now):
-        row.update(due_at=now + _REST)
+        RoutingJob.objects.filter(id=job.id).update(due_at=now + _REST)
         return None
     [chunk] = next_chunks([query(notice, Stretch(job.cursor, job.ceiling, job.started_at, CHUNK))])
+    if chunk.reached < job.ceiling:
+        _requeue(job, chunk, now)  # First, as another chunk may be waiting to write.
     if chunk.people:
         route_people([(notice, chunk)], now, gives_way=True)
-    if chunk.reached >= job.ceiling:
-        return _finish(job)
+    return _finish(job) if chunk.reached >= job.ceiling else None
+
+
+def _requeue(job: Job, chunk: Chunk, now: datetime) -> None:
     # To the back of the queue, so that events take turns. If this tenant's audience lies in one part of the
     # range, the other stretches end early, and this one is halved to give their workers something to do.
+    row = RoutingJob.objects.filter(id=job.id)
     ceiling = job.ceiling
     plenty_left = ceiling - chunk.reached > 4 * (chunk.reached - job.cursor)
     if plenty_left and RoutingJob.objects.filter(event=job.event).count() < STRETCHES:
@@ -105,7 +111,6 @@ def _advance(job: Job, now: datetime) -> None:
         upper.pk, upper.cursor = None, ceiling
         upper.save()
     row.update(cursor=chunk.reached, ceiling=ceiling, due_at=at_once(now), failures=0)
-    return None
 
 
 def _finish(job: Job) -> None:

@@ -25,7 +25,7 @@ class Command(TenantCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("priority", choices=Priority.labels())
-        parser.add_argument("--core", type=int, help="keep to this core, which makes sending cheaper")
+        parser.add_argument("--core", type=int, help="send on this core, which is cheaper; fan-outs use any")
 
     def handle(self, *args: Any, **options: Any) -> None:
         priority = Priority.from_label(options["priority"])
