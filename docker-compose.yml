@@ -57,8 +57,7 @@ services:
     image: postgres:18
     command: >-
       postgres -c shared_buffers=${POSTGRES_SHARED_BUFFERS:-1GB} -c max_wal_size=8GB -c checkpoint_timeout=15min
-      -c wal_writer_delay=2ms -c wal_sync_method=open_datasync
-      -c max_connections=200 -c log_min_error_statement=panic -c log_error_verbosity=terse
+      -c wal_writer_delay=10ms -c max_connections=200 -c log_min_error_statement=panic -c log_error_verbosity=terse
     restart: unless-stopped
     shm_size: 256m
     environment:

@@ -41,8 +41,7 @@ _POSTGRES_SETTINGS = {
     "max_wal_size": "8GB",
     "checkpoint_timeout": "15min",
     # A commit must first write the log that a fan-out has piled up, so keep that short.
-    "wal_writer_delay": "2ms",
-    "wal_sync_method": "open_datasync",
+    "wal_writer_delay": "10ms",
     "timezone": "UTC",
     # Statements and error details quote people's addresses.
     "log_min_error_statement": "panic",
