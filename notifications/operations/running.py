@@ -21,6 +21,7 @@ from notifications.routing.giving_way import note_urgent_work
 
 logger = logging.getLogger(__name__)
 
+_FIRST_RECRUIT_SECONDS = 0.02  # A wake-up may be dealt to a worker that is already at it.
 _RECRUIT_SECONDS = 0.5
 _BACKLOG_EVENTS = 100
 # After a small batch. Chasing a steady trickle one event at a time would take a whole core.
@@ -86,10 +87,13 @@ def drain(
     if isinstance(lane.work, Channel):
         return Sender(lane, signal).run(going_on)
     batch: Callable[[datetime], int] = partial(router.route_batch, lane)
-    batch = {FAN_OUT: fan_out.route_chunk, DIGESTS: digests.flush_due}.get(lane, batch)
+    if lane == FAN_OUT:
+        batch = partial(fan_out.route_chunk, found_work=lambda: going_on(True))
+    elif lane == DIGESTS:
+        batch = digests.flush_due
     backlog = False  # Until work is found: an empty lane that woke itself would never rest.
     while going_on(backlog) and (taken := batch(timezone.now())):
-        backlog = lane == FAN_OUT or taken >= _BACKLOG_EVENTS
+        backlog = taken >= _BACKLOG_EVENTS
     return None
 
 
@@ -102,6 +106,7 @@ class _Pace:
     def __init__(self, lane: Lane) -> None:
         self._lane = lane
         self._next_call = 0.0
+        self._interval = _FIRST_RECRUIT_SECONDS
         self._has_looked = False
 
     def __call__(self, backlog: bool) -> bool:
@@ -109,7 +114,8 @@ class _Pace:
             time.sleep(_GATHER_SECONDS)
         self._has_looked = True
         if backlog and time.monotonic() >= self._next_call:
-            self._next_call = time.monotonic() + _RECRUIT_SECONDS
+            self._next_call = time.monotonic() + self._interval
+            self._interval = min(2 * self._interval, _RECRUIT_SECONDS)
             lanes.recruit(self._lane)
         return not stopping()
 

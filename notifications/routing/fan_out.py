@@ -1,6 +1,6 @@
 """Routing a large audience in chunks. Its range of recipient numbers is cut into stretches, one job each."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from datetime import datetime, timedelta
 from itertools import pairwise
 
@@ -63,7 +63,7 @@ def start(notice: Notice, first: Chunk, started_at: datetime, now: datetime) -> 
     wake([FAN_OUT])
 
 
-def route_chunk(now: datetime) -> int:
+def route_chunk(now: datetime, found_work: Callable[[], object] = lambda: None) -> int:
     """Commits one chunk's intents together with its cursor. Returns 0 if nothing was due."""
     if not (tenants := job_rows.tenants_due(FAN_OUT, now)):
         return 0
@@ -71,6 +71,8 @@ def route_chunk(now: datetime) -> int:
 
     def lock() -> list[Job]:
         locked[:] = job_rows.lock_due(FAN_OUT, tenants, 1, now)
+        if locked:
+            found_work()
         return locked
 
     with on_any_core():
