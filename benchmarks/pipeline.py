@@ -124,11 +124,11 @@ def email(scale: float) -> Iterator[Figure]:
                 "chunked tasks",
                 3,
             )
-            stack.add_people("many", 3 * people)
+            stack.add_people("many", 6 * people)  # Long enough for a p99 that is not just the worst.
             with resets.steady() as samples:
-                rate = sending_rate(stack, end, "email", "many", 3 * people)
+                rate = sending_rate(stack, end, "email", "many", 6 * people)
             yield Figure(
-                f"{3 * people:,} emails, beside 10 resets a second", rate, "/s", theirs, "chunked tasks", 2
+                f"{6 * people:,} emails, beside 10 resets a second", rate, "/s", theirs, "chunked tasks", 2
             )
             p99 = percentile([ms for _, ms in samples], 0.99)
             yield Figure(
