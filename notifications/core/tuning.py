@@ -37,14 +37,15 @@ def keep_to_core(core: int) -> None:
 @contextmanager
 def on_any_core() -> Iterator[None]:
     """Frees this thread from `keep_to_core`, for work that takes turns with the database and no thread."""
+    if not _given_cores:
+        yield
+        return
     kept = usable_cores()
-    if _given_cores:
-        os.sched_setaffinity(0, _given_cores)
+    os.sched_setaffinity(0, _given_cores)
     try:
         yield
     finally:
-        if _given_cores:
-            os.sched_setaffinity(0, kept)
+        os.sched_setaffinity(0, kept)
 
 
 def run_in_background() -> None:

@@ -90,8 +90,7 @@ def store(
         rows.append((*identity, now, occurred_at, seal(payload), *optional, draft.source))
     sql.copy("events_event", COLUMNS, rows)
     sql.copy("events_eventsecret", _SECRET_COLUMNS, secrets)
-    if seeds:
-        Seed.objects.bulk_create([Seed(key) for key in sorted(seeds)], ignore_conflicts=True)
+    Seed.objects.bulk_create([Seed(key) for key in sorted(seeds)], ignore_conflicts=True)
     jobs.enqueue(to_route, now)
 
 

@@ -86,11 +86,13 @@ def drain(
 ) -> None:
     if isinstance(lane.work, Channel):
         return Sender(lane, signal).run(going_on)
-    batch: Callable[[datetime], int] = partial(router.route_batch, lane)
+    batch: Callable[[datetime], int]
     if lane == FAN_OUT:
         batch = partial(fan_out.route_chunk, found_work=lambda: going_on(True))
     elif lane == DIGESTS:
         batch = digests.flush_due
+    else:
+        batch = partial(router.route_batch, lane)
     backlog = False  # Until work is found: an empty lane that woke itself would never rest.
     while going_on(backlog) and (taken := batch(timezone.now())):
         backlog = taken >= _BACKLOG_EVENTS
